@@ -87,10 +87,19 @@ gst_flow_post_setting_error (
 
 FlowsigKey *
 gst_flow_load_key (const gchar *file, const gchar *pem, const gchar *passphrase,
-    GError **error)
+    const gchar *passphrase_file, GError **error)
 {
   g_autoptr (GError) failure = NULL;
+  gchar *loaded = NULL;
   FlowsigKey *key = NULL;
+
+  if (passphrase_file) {
+    passphrase = loaded = flowsig_load_passphrase (passphrase_file, error);
+    if (!loaded) {
+      g_prefix_error (error, "key-passphrase-file: ");
+      return NULL;
+    }
+  }
 
   if (file) {
     key = flowsig_key_load_private (file, passphrase, &failure);
@@ -104,10 +113,29 @@ gst_flow_load_key (const gchar *file, const gchar *pem, const gchar *passphrase,
         "there is no key; set key-file to a private key, as from 'flowsig "
         "keygen NAME'");
   }
+  gst_flow_set_secret (&loaded, NULL);
 
-  if (failure)
-    g_set_error (error, failure->domain, failure->code, "%s%s",
+  if (g_error_matches (failure, FLOWSIG_ERROR, FLOWSIG_ERROR_PASSPHRASE))
+    g_set_error (error, failure->domain, failure->code, "%s (%s)",
         failure->message,
-        failure->code == FLOWSIG_ERROR_PASSPHRASE ? " (key-passphrase)" : "");
+        passphrase_file ? "key-passphrase-file" : "key-passphrase");
+  else if (failure)
+    g_propagate_error (error, g_steal_pointer (&failure));
   return key;
+}
+
+void
+gst_flow_warn_about_exposed_secrets (GstElement *element)
+{
+  static const gchar *const names[] = { "key-file", "key-passphrase-file" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
+    g_autofree gchar *location = NULL;
+    g_autoptr (GError) error = NULL;
+
+    g_object_get (element, names[i], &location, NULL);
+    if (location && !flowsig_check_secret_file (location, &error))
+      GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS,
+          ("%s: %s.", names[i], error->message), (NULL));
+  }
 }

@@ -29,9 +29,14 @@ void gst_flow_value_set_location (GValue *value, const gchar *location);
 /* Wipes and frees the old string, and stores a copy of `text`. */
 void gst_flow_set_secret (gchar **secret, const gchar *text);
 
-/* From the properties key-file, key and key-passphrase; any may be NULL. */
+/* From the properties key-file, key, key-passphrase and key-passphrase-file;
+ * any may be NULL. */
 FlowsigKey *gst_flow_load_key (const gchar *file, const gchar *pem,
-    const gchar *passphrase, GError **error);
+    const gchar *passphrase, const gchar *passphrase_file, GError **error);
+
+/* Posts a warning for key-file and for key-passphrase-file, if every user may
+ * read it. Reads the properties, so it is called without locks. */
+void gst_flow_warn_about_exposed_secrets (GstElement *element);
 
 /* Posts "`consequence`: `error`." as an error. */
 void gst_flow_post_setting_error (

@@ -46,6 +46,7 @@ struct _GstFlowSign
   gchar *key_file;
   gchar *key_text;
   gchar *passphrase;
+  gchar *passphrase_file;
   gchar *certificate_file;
   /* Without its certificate. */
   FlowsigKey *loaded_key;

@@ -14,6 +14,7 @@ enum
   PROP_KEY_FILE = 1,
   PROP_KEY,
   PROP_KEY_PASSPHRASE,
+  PROP_KEY_PASSPHRASE_FILE,
   PROP_CERTIFICATE_FILE,
   PROP_PERIOD,
   PROP_MAX_BLOCK_SIZE,
@@ -75,8 +76,8 @@ gst_flow_sign_copy_settings (GstFlowSign *self, GstFlowSignSettings *copy)
 static FlowsigKey *
 load_key (GstFlowSign *self, GError **error)
 {
-  return gst_flow_load_key (
-      self->key_file, self->key_text, self->passphrase, error);
+  return gst_flow_load_key (self->key_file, self->key_text, self->passphrase,
+      self->passphrase_file, error);
 }
 
 /* With the key lock. `key` may be NULL, after an error. */
@@ -165,6 +166,8 @@ gst_flow_sign_open (GstFlowSign *self)
 
   if (error)
     gst_flow_post_setting_error (GST_ELEMENT (self), "Cannot sign", error);
+  else
+    gst_flow_warn_about_exposed_secrets (GST_ELEMENT (self));
   return !error;
 }
 
@@ -178,25 +181,34 @@ gst_flow_sign_close (GstFlowSign *self)
   g_mutex_unlock (&self->key_lock);
 }
 
+/* Setting one of the two replaces the other. */
+static void
+set_either (gchar **first, gchar **second, gboolean is_first, const gchar *text)
+{
+  gst_flow_set_secret (is_first ? first : second, text);
+  if (text)
+    gst_flow_set_secret (is_first ? second : first, NULL);
+}
+
 static void
 set_key_property (GstFlowSign *self, guint id, const gchar *text)
 {
   g_autoptr (GError) error = NULL;
+  gboolean is_passphrase =
+      id == PROP_KEY_PASSPHRASE || id == PROP_KEY_PASSPHRASE_FILE;
+  gboolean reloaded = FALSE;
 
   g_mutex_lock (&self->key_lock);
-  if (id == PROP_KEY_PASSPHRASE) {
-    gst_flow_set_secret (&self->passphrase, text);
+  if (is_passphrase) {
+    set_either (&self->passphrase, &self->passphrase_file,
+        id == PROP_KEY_PASSPHRASE, text);
   } else if (id == PROP_CERTIFICATE_FILE) {
     gst_flow_set_secret (&self->certificate_file, text);
   } else {
-    /* Setting one of the two replaces the other. */
-    if (text || id == PROP_KEY_FILE)
-      gst_flow_set_secret (&self->key_file, id == PROP_KEY_FILE ? text : NULL);
-    if (text || id == PROP_KEY)
-      gst_flow_set_secret (&self->key_text, id == PROP_KEY ? text : NULL);
+    set_either (&self->key_file, &self->key_text, id == PROP_KEY_FILE, text);
   }
   /* A new passphrase is usually for a key that is about to be set. */
-  if (self->started && (id != PROP_KEY_PASSPHRASE || self->key_refused)) {
+  if (self->started && (!is_passphrase || self->key_refused)) {
     GError *mismatch = NULL;
 
     if (id != PROP_CERTIFICATE_FILE)
@@ -205,10 +217,13 @@ set_key_property (GstFlowSign *self, guint id, const gchar *text)
       FlowsigKey *key = add_certificate (self, self->loaded_key, &mismatch);
 
       use_key (self, key, mismatch);
+      reloaded = id != PROP_CERTIFICATE_FILE;
     }
   }
   g_mutex_unlock (&self->key_lock);
   warn_about_key (self, error);
+  if (reloaded)
+    gst_flow_warn_about_exposed_secrets (GST_ELEMENT (self));
 }
 
 static void
@@ -320,10 +335,12 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     g_value_set_uint (value, get_max_overhead (self));
     return;
   }
-  if (id == PROP_KEY_FILE || id == PROP_CERTIFICATE_FILE) {
+  if (id <= PROP_CERTIFICATE_FILE) {
     g_mutex_lock (&self->key_lock);
-    gst_flow_value_set_location (
-        value, id == PROP_KEY_FILE ? self->key_file : self->certificate_file);
+    const gchar *locations[] = { [PROP_KEY_FILE] = self->key_file,
+      [PROP_KEY_PASSPHRASE_FILE] = self->passphrase_file,
+      [PROP_CERTIFICATE_FILE] = self->certificate_file };
+    gst_flow_value_set_location (value, locations[id]);
     g_mutex_unlock (&self->key_lock);
     return;
   }
@@ -387,6 +404,10 @@ gst_flow_sign_install_properties (GObjectClass *object_class)
     [PROP_KEY_PASSPHRASE] =
         g_param_spec_string ("key-passphrase", "Key passphrase",
             "Opens an encrypted key", NULL, GST_FLOW_PARAM_SECRET),
+    [PROP_KEY_PASSPHRASE_FILE] =
+        g_param_spec_string ("key-passphrase-file", "Key passphrase file",
+            "A file whose first line stands in for key-passphrase", NULL,
+            GST_FLOW_PARAM_SETTING),
     [PROP_CERTIFICATE_FILE] =
         g_param_spec_string ("certificate-file", "Certificate file",
             "Path or URI of the key's X.509 chain, to repeat in the stream",
@@ -470,6 +491,7 @@ gst_flow_sign_free_properties (GstFlowSign *self)
   gst_flow_set_secret (&self->key_file, NULL);
   gst_flow_set_secret (&self->key_text, NULL);
   gst_flow_set_secret (&self->passphrase, NULL);
+  gst_flow_set_secret (&self->passphrase_file, NULL);
   gst_flow_set_secret (&self->certificate_file, NULL);
   g_clear_pointer (&self->loaded_key, flowsig_key_unref);
   gst_flow_sign_settings_clear (&self->settings);

@@ -51,6 +51,7 @@ flowsig_sources = files(
   'key/item.c',
   'key/key.c',
   'key/keyring.c',
+  'key/passphrase.c',
   'key/pem.c',
   'key/policy.c',
   'key/private.c',

@@ -3,12 +3,8 @@
 
 #include "base/printable.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-#define MAX_PASSPHRASE_SIZE 1023
-#define UTF8_BOM "\xef\xbb\xbf"
 
 G_GNUC_PRINTF (1, 0)
 static gchar *
@@ -71,54 +67,23 @@ passphrase_free (Passphrase *passphrase)
   g_free (passphrase);
 }
 
-/* Empty if the line has a zero byte, which would cut the passphrase short. */
-static gchar *
-first_line (const gchar *data, gsize size)
+void
+warn_if_exposed (const gchar *location)
 {
-  g_autoptr (Passphrase) converted = NULL;
+  g_autoptr (GError) error = NULL;
 
-  if (g_str_has_prefix (data, "\xff\xfe") ||
-      g_str_has_prefix (data, "\xfe\xff")) {
-    converted =
-        g_convert (data, (gssize) size, "UTF-8", "UTF-16", NULL, &size, NULL);
-    if (!converted)
-      return g_strdup ("");
-    data = converted;
-  } else if (g_str_has_prefix (data, UTF8_BOM)) {
-    data += strlen (UTF8_BOM);
-    size -= strlen (UTF8_BOM);
-  }
-
-  gsize length = strcspn (data, "\r\n");
-  return g_strndup (data, length < size && data[length] == '\0' ? 0 : length);
+  if (!flowsig_check_secret_file (location, &error))
+    complain ("warning: %s", error->message);
 }
 
 gchar *
 read_passphrase (const gchar *path, GError **error)
 {
-  gchar data[4 * (MAX_PASSPHRASE_SIZE + 1)] = "";
-  gboolean is_stdin = strcmp (path, "-") == 0;
-  FILE *file = is_stdin ? stdin : fopen (path, "rbe");
-  gsize size = file ? fread (data, 1, sizeof data - 2, file) : 0;
-  gint cause = !file || ferror (file) ? errno : 0;
+  if (strcmp (path, "-") == 0)
+    return flowsig_load_passphrase (NULL, error);
 
-  if (file && !is_stdin)
-    (void) fclose (file);
-  if (cause != 0) {
-    explicit_bzero (data, sizeof data);
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_FILE, "%s: %s", path,
-        g_strerror (cause));
-    return NULL;
-  }
-
-  g_autoptr (Passphrase) line = first_line (data, size);
-  explicit_bzero (data, sizeof data);
-  if (*line == '\0' || strlen (line) > MAX_PASSPHRASE_SIZE) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_PASSPHRASE,
-        "%s: its first line must be a passphrase of 1 to %d bytes, saved as "
-        "UTF-8 text",
-        path, MAX_PASSPHRASE_SIZE);
-    return NULL;
-  }
-  return g_steal_pointer (&line);
+  gchar *passphrase = flowsig_load_passphrase (path, error);
+  if (passphrase)
+    warn_if_exposed (path);
+  return passphrase;
 }

@@ -25,6 +25,9 @@ gint complain (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 gboolean parse_options (gint *argc, gchar ***argv, const gchar *operands,
     const gchar *summary, const GOptionEntry *entries);
 
+/* Says so on standard error if every user may read this secret. */
+void warn_if_exposed (const gchar *location);
+
 /* The file's first line; "-" is standard input. */
 gchar *read_passphrase (const gchar *path, GError **error);
 

@@ -81,6 +81,8 @@ inspect_keys (const gchar *location, const gchar *passphrase, gboolean as_pem)
     return complain (
         "%s%s", private_error->message, locked ? " (--passphrase-file)" : "");
 
+  if (private_key)
+    warn_if_exposed (location);
   if (as_pem) {
     print_public_keys (private_key, keyring);
     return EXIT_SUCCESS;

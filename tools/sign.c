@@ -103,6 +103,8 @@ load_key (const Options *options, GError **error)
 
   g_autoptr (FlowsigKey) key =
       flowsig_key_load_private (options->key, passphrase, error);
+  if (key)
+    warn_if_exposed (options->key);
   return key && options->certificate
       ? flowsig_key_with_certificate (key, options->certificate, error)
       : g_steal_pointer (&key);

@@ -266,10 +266,12 @@ start (GstFlowGroupBin *self)
   g_mutex_unlock (&self->runs_lock);
   g_mutex_unlock (&self->settings_lock);
 
-  if (seat)
+  if (seat) {
+    gst_flow_warn_about_exposed_secrets (GST_ELEMENT (self));
     gst_flow_seat_listen (seat, &listener, self);
-  else
+  } else {
     gst_flow_group_bin_post_error (self, "Cannot join the group", error);
+  }
   return seat != NULL;
 }
 

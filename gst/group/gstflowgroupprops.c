@@ -17,6 +17,7 @@ enum
   PROP_KEY_FILE,
   PROP_KEY,
   PROP_KEY_PASSPHRASE,
+  PROP_KEY_PASSPHRASE_FILE,
   PROP_TRUSTED_FILE,
   PROP_TRUSTED_KEYS,
 
@@ -85,7 +86,8 @@ gst_flow_group_bin_take_seat (GstFlowGroupBin *self, GError **error)
 
   g_autoptr (FlowsigKey) key = gst_flow_load_key (
       self->texts[GST_FLOW_TEXT_KEY_FILE], self->texts[GST_FLOW_TEXT_KEY],
-      self->texts[GST_FLOW_TEXT_KEY_PASSPHRASE], error);
+      self->texts[GST_FLOW_TEXT_KEY_PASSPHRASE],
+      self->texts[GST_FLOW_TEXT_KEY_PASSPHRASE_FILE], error);
   g_autoptr (FlowsigKeyring) trusted =
       key ? load_trusted (self->texts, error) : NULL;
   GstFlowMembership membership = { self->transport, self->protocol, group,
@@ -137,6 +139,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     if (text && (id == PROP_KEY_FILE || id == PROP_KEY)) {
       gst_flow_set_secret (&self->texts[GST_FLOW_TEXT_KEY_FILE], NULL);
       gst_flow_set_secret (&self->texts[GST_FLOW_TEXT_KEY], NULL);
+    }
+    if (text && (id == PROP_KEY_PASSPHRASE || id == PROP_KEY_PASSPHRASE_FILE)) {
+      gst_flow_set_secret (&self->texts[GST_FLOW_TEXT_KEY_PASSPHRASE], NULL);
+      gst_flow_set_secret (
+          &self->texts[GST_FLOW_TEXT_KEY_PASSPHRASE_FILE], NULL);
     }
     gst_flow_set_secret (&self->texts[id - PROP_GROUP], text);
     if (self->seat && (id == PROP_TRUSTED_FILE || id == PROP_TRUSTED_KEYS))
@@ -211,6 +218,10 @@ gst_flow_group_bin_install_properties (GObjectClass *object_class)
     [PROP_KEY_PASSPHRASE] = g_param_spec_string ("key-passphrase",
         "Key passphrase", "Opens an encrypted key", NULL,
         WHEN_STOPPED (GST_FLOW_PARAM_SECRET)),
+    [PROP_KEY_PASSPHRASE_FILE] =
+        g_param_spec_string ("key-passphrase-file", "Key passphrase file",
+            "A file whose first line stands in for key-passphrase", NULL,
+            WHEN_STOPPED (GST_FLOW_PARAM_SETTING)),
     [PROP_TRUSTED_FILE] = g_param_spec_string ("trusted-file", "Trusted file",
         "A file or a folder with the public keys of those who may be members",
         NULL, GST_FLOW_PARAM_SETTING),

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <flowsig/key.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -75,11 +76,11 @@ read_to_end (gint fd)
 GBytes *
 flowsig_read_key_file (const gchar *path, GError **error)
 {
-  gint fd = open (path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+  gint fd = path ? open (path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : STDIN_FILENO;
   GBytes *contents = fd < 0 ? NULL : read_to_end (fd);
   gint cause = errno;
 
-  if (fd >= 0)
+  if (path && fd >= 0)
     close (fd);
   if (!contents)
     g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_FILE, "%s; %s",
@@ -97,4 +98,30 @@ flowsig_prefix_error_with_path (GError **error, const gchar *path)
   g_autofree gchar *shown = flowsig_printable (hidden);
 
   g_prefix_error (error, "%s: ", shown);
+}
+
+/**
+ * flowsig_check_secret_file:
+ * @location: (type filename): the path or URI of a private key or a passphrase
+ * @error: return location for a warning to show
+ *
+ * Nothing refuses such a file. A group's permission is taken as intended.
+ *
+ * Returns: %FALSE if @location is a file whose mode lets every user read it
+ */
+gboolean
+flowsig_check_secret_file (const gchar *location, GError **error)
+{
+  g_return_val_if_fail (location != NULL, FALSE);
+
+  g_autofree gchar *path = flowsig_location_to_path (location, NULL);
+  struct stat status;
+
+  if (!path || stat (path, &status) != 0 || !S_ISREG (status.st_mode) ||
+      !(status.st_mode & S_IROTH))
+    return TRUE;
+  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_FILE,
+      "every user may read this secret; restrict it with 'chmod 600'");
+  flowsig_prefix_error_with_path (error, path);
+  return FALSE;
 }

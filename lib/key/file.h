@@ -10,7 +10,7 @@
 gchar *flowsig_location_to_path (const gchar *location, GError **error);
 
 /* The contents are wiped when freed. Reads one byte past the size limit at
- * most, and leaves refusing that to the parser. */
+ * most, and leaves refusing that to the parser. NULL is standard input. */
 GBytes *flowsig_read_key_file (const gchar *path, GError **error);
 
 void flowsig_prefix_error_with_path (GError **error, const gchar *path);

@@ -2,12 +2,11 @@
 #include "token/uri.h"
 
 #include "base/error.h"
-#include "key/file.h"
 
+#include <flowsig/key.h>
 #include <string.h>
 
 #define PKCS11_PREFIX "pkcs11:"
-#define UTF8_BOM "\xef\xbb\xbf"
 
 void
 flowsig_pin_free (FlowsigPin *pin)
@@ -30,22 +29,10 @@ flowsig_uri_hide_pin (const gchar *location)
 static FlowsigPin *
 read_pin (const gchar *source, GError **error)
 {
-  g_autofree gchar *path = flowsig_location_to_path (source, NULL);
-  g_autoptr (GBytes) contents =
-      path ? flowsig_read_key_file (path, NULL) : NULL;
-  gsize size = 0;
-  const gchar *data = contents ? g_bytes_get_data (contents, &size) : NULL;
-  gsize length = 0;
+  g_autoptr (FlowsigPin) pin = flowsig_load_passphrase (source, NULL);
 
-  if (size >= strlen (UTF8_BOM) &&
-      memcmp (data, UTF8_BOM, strlen (UTF8_BOM)) == 0) {
-    data += strlen (UTF8_BOM);
-    size -= strlen (UTF8_BOM);
-  }
-  while (length < size && data[length] != '\r' && data[length] != '\n')
-    length++;
-  if (length > 0 && g_utf8_validate_len (data, length, NULL))
-    return g_strndup (data, length);
+  if (pin && g_utf8_validate (pin, -1, NULL))
+    return g_steal_pointer (&pin);
   g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_FILE,
       "pin-source must name a file that this user can read, with the PIN on "
       "its first line as UTF-8 text");

@@ -43,3 +43,14 @@ foreach name : have_group_elements ? ['group-members', 'group-packets'] : []
     suite: 'elements',
     timeout: 300)
 endforeach
+
+test('secrets',
+  executable('secrets', 'secrets.c', element_support,
+    c_args: '-DSRTP_PLUGIN="@0@"'.format(srtp_plugin),
+    dependencies: [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
+      cc.find_library('dl', required: false)],
+    export_dynamic: true),
+  env: srtp_env,
+  depends: plugin,
+  suite: 'elements',
+  timeout: 300)

@@ -127,7 +127,7 @@ GST_START_TEST (the_key_changes_while_playing_without_loss)
   g_autofree gchar *path = NULL;
 
   g_close (g_file_open_tmp (NULL, &path, NULL), NULL);
-  fail_unless (g_file_set_contents (path, locked, -1, NULL));
+  fail_unless (g_file_set_contents_full (path, locked, -1, 0, 0600, NULL));
 
   g_object_set (rig->element, "key-file", path, NULL);
   rig_expect_message (

@@ -211,11 +211,11 @@ split_uri (FlowsigSlice input, const gchar *passphrase)
 }
 
 static void
-read_passphrase_file (FlowsigSlice input)
+read_passphrase_file (void)
 {
   GError *error = NULL;
   g_autoptr (Passphrase) passphrase =
-      read_passphrase (fuzz_file (input), &error);
+      flowsig_load_passphrase ("secret.txt", &error);
 
   fuzz_assert_outcome (passphrase != NULL, &error);
   g_assert_true (!passphrase || (*passphrase && !strpbrk (passphrase, "\r\n")));
@@ -241,7 +241,7 @@ fuzz_one (FlowsigSlice input)
   else if (use == AS_URI)
     split_uri (input, passphrase);
   else
-    read_passphrase_file (input);
+    read_passphrase_file ();
 }
 
 /* Takes the file. */

@@ -9,8 +9,9 @@ static gchar *folder;
 static void
 save (const gchar *path, GBytes *contents)
 {
-  g_assert_true (g_file_set_contents (path, g_bytes_get_data (contents, NULL),
-      (gssize) g_bytes_get_size (contents), NULL));
+  g_assert_true (g_file_set_contents_full (path,
+      g_bytes_get_data (contents, NULL), (gssize) g_bytes_get_size (contents),
+      G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
 void

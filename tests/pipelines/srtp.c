@@ -131,8 +131,9 @@ save_insider_key (void)
   g_autoptr (FlowsigKey) key = test_key_new (NULL);
   g_autoptr (GBytes) pem = flowsig_key_export_private (key, NULL, NULL);
 
-  fail_unless (g_file_set_contents ("insider.key", g_bytes_get_data (pem, NULL),
-      (gssize) g_bytes_get_size (pem), NULL));
+  fail_unless (g_file_set_contents_full ("insider.key",
+      g_bytes_get_data (pem, NULL), (gssize) g_bytes_get_size (pem),
+      G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
 GST_START_TEST (test_a_members_forgery_is_dropped)

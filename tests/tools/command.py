@@ -26,6 +26,8 @@ class CommandTest(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
+        # Secrets that others can read get a warning.
+        self.addCleanup(os.umask, os.umask(0o077))
 
     def files(self):
         return sorted(os.listdir(self.folder))

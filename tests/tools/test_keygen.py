@@ -215,6 +215,22 @@ class KeygenTest(KeyTest):
                     "inspect", option, name, stdin="no", saying=["does not open"]
                 )
 
+    def test_secrets_that_all_can_read_get_a_warning(self):
+        (self.folder / "words").write_text(PASSPHRASE)
+        (self.folder / "in.rtp").write_bytes(b"\0\x0c\x80\x60" + bytes(10))
+        self.keygen("cam")
+        for command in "inspect cam.key", "sign --key=cam.key in.rtp out.rtp":
+            for name in "cam.key", "words":
+                with self.subTest(command=command, name=name):
+                    arguments = *command.split(), "--passphrase-file=words"
+                    for mode, warns in (0o644, True), (0o640, False):
+                        (self.folder / "out.rtp").unlink(missing_ok=True)
+                        (self.folder / name).chmod(mode)
+                        result = self.run_flowsig(*arguments)
+                        self.assertEqual(result.returncode, 0, result.stderr)
+                        warning = f"warning: {name}: every user may read"
+                        self.assertEqual(warning in result.stderr, warns)
+
     def test_longest_passphrase_from_standard_input(self):
         option, longest = "--passphrase-file=-", "x" * 1023
         printed = self.keygen(option, "cam", stdin=longest)

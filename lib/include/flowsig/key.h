@@ -33,6 +33,11 @@ FLOWSIG_API FlowsigKey *flowsig_key_load_private (
 FLOWSIG_API FlowsigKey *flowsig_key_parse_private (
     GBytes *data, const gchar *passphrase, GError **error);
 
+FLOWSIG_API gchar *flowsig_load_passphrase (
+    const gchar *location, GError **error);
+FLOWSIG_API gboolean flowsig_check_secret_file (
+    const gchar *location, GError **error);
+
 FLOWSIG_API FlowsigKey *flowsig_key_with_certificate (
     FlowsigKey *key, const gchar *location, GError **error);
 
