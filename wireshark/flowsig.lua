@@ -402,7 +402,10 @@ local function find_in_extension(range, data, extension, limit)
     local form = dissect_proof(proof,
       { [own_form] = true, [own_form + 1] = could_be_new }, #data > limit, tree)
 
-    demand(start % 4 == 0, "the first element does not start on a word")
+    -- A relay may have dropped the padding that ended the original's extension.
+    local dropped = -start % 4
+    demand(dropped == 0 or (first > 1 and elements[first - 1].finish == start),
+      "the first element follows padding, but does not start on a word")
     for i = first, #elements do
       local element, following = elements[i], elements[i + 1]
       demand(element.id == id, "another element follows the proof's first")
@@ -414,7 +417,7 @@ local function find_in_extension(range, data, extension, limit)
     end
     demand(complete and limit - elements[#elements].finish < 4,
       "more than 0 to 3 zero bytes follow the last element")
-    return limit - start + (form == own_form and 0 or 4)
+    return limit - start - dropped + (form == own_form and 0 or 4)
   end
 end
 

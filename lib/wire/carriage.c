@@ -330,9 +330,13 @@ detach_elements (FlowsigMessage *message, FlowsigWalk *walk,
   const ElementStyle *style =
       element_style (walk->elements == FLOWSIG_ELEMENTS_ONE_BYTE);
   GByteArray *head = message->head;
-  gsize head_size = walk->offset;
+  gsize start = walk->offset;
+  gsize head_size = (start + WORD - 1) / WORD * WORD;
 
-  if (head_size % WORD != 0 || !join_elements (walk, style, storage) ||
+  /* Off a word, a relay has dropped all of the padding that ended the
+   * original's extension. That is put back, and hashed. */
+  if ((start < head_size && walk->padding > 0) ||
+      !join_elements (walk, style, storage) ||
       !flowsig_proof_parse (proof, storage->data, storage->len))
     return FALSE;
 
@@ -348,10 +352,12 @@ detach_elements (FlowsigMessage *message, FlowsigWalk *walk,
     return FALSE;
 
   flowsig_byte_array_shrink (head, head_size);
-  if (added)
+  if (added) {
     head->data[0] &= ~FLOWSIG_RTP_EXTENSION_BIT;
-  else
+  } else {
+    memset (head->data + start, 0, head_size - start);
     write_extension_length (head, walk->data_offset);
+  }
   return TRUE;
 }
 

@@ -49,8 +49,9 @@ typedef struct
   gsize data_offset;
   gsize next;
 
-  /* The element last found. */
+  /* The element last found, and the bytes of padding before it. */
   guint id;
+  gsize padding;
   gsize offset;
   gsize value_offset;
   gsize value_size;
@@ -85,6 +86,7 @@ static inline gboolean
 flowsig_walk_next (FlowsigWalk *walk)
 {
   const guint8 *data = walk->head->data;
+  gsize start = walk->next;
   gsize end = walk->head->len;
 
   while (walk->next < end && data[walk->next] == 0)
@@ -93,6 +95,7 @@ flowsig_walk_next (FlowsigWalk *walk)
     return FALSE;
 
   walk->offset = walk->next;
+  walk->padding = walk->offset - start;
   if (walk->elements == FLOWSIG_ELEMENTS_ONE_BYTE) {
     walk->id = data[walk->offset] >> 4;
     if (walk->id == 0 || walk->id > FLOWSIG_RTP_MAX_ONE_BYTE_ID)

@@ -136,6 +136,41 @@ check_proof (FlowsigSlice bytes)
         proof.block_header.size);
 }
 
+/* Does to a signed head what a relay may: drops the padding from `start` to the
+ * next word, and fills the last word anew. */
+static void
+drop_padding (GByteArray *head, gsize start)
+{
+  gsize dropped = -start % 4;
+  FlowsigWalk walk;
+  gsize end = 0;
+
+  g_assert_cmpmem (head->data + start, dropped, "\0\0\0", dropped);
+  g_byte_array_remove_range (head, (guint) start, (guint) dropped);
+  for (flowsig_walk_init (&walk, head); flowsig_walk_next (&walk);) {
+    g_assert_true (walk.offset != start || walk.padding == 0);
+    end = walk.next;
+  }
+  g_byte_array_set_size (head, (guint) end);
+  fuzz_put (head, (FlowsigSlice){ "\0\0\0", -end % 4 });
+  flowsig_write_be (
+      head->data + walk.data_offset - 2, 2, (head->len - walk.data_offset) / 4);
+}
+
+/* Where the first element with this id starts, or 0. */
+static gsize
+find_element (const GByteArray *head, guint id)
+{
+  FlowsigWalk walk;
+
+  if (head->len == 0)
+    return 0;
+  flowsig_walk_init (&walk, head);
+  return flowsig_walk_find (&walk, id) ? walk.offset : 0;
+}
+
+/* A packet that parses is what the signer writes, with or without the padding
+ * before its proof. */
 static void
 check_carriage (FlowsigSlice packet)
 {
@@ -156,12 +191,17 @@ check_carriage (FlowsigSlice packet)
   }
 
   guint id = flowsig_carriage_guess_id (&message);
+  gsize start = find_element (head, id);
   if (flowsig_carriage_detach (&message, id, storage, &proof) ==
       FLOWSIG_FOUND_PROOF) {
+    gsize before = head->len;
+
     check_proof (fuzz_array (storage));
-    g_assert_cmpuint (flowsig_form_overhead (proof.form, storage->len), ==,
-        packet.size - head->len - message.body.size);
     flowsig_carriage_attach (&message, proof.form, id, storage);
+    g_assert_cmpuint (flowsig_form_overhead (proof.form, storage->len), ==,
+        head->len + tail->len - before);
+    if (proof.form < FLOWSIG_FORM_TRAILER && start % 4 != 0)
+      drop_padding (head, start);
   }
 
   if (message.body.size > 0)
@@ -335,8 +375,12 @@ add_flow_seed (Options options, FlowsigKey *key, FlowsigChaining chaining,
           flowsig_slice_of (proof));
       fuzz_put_chunk (chunks, fuzz_text (""), flowsig_slice_of (data));
     } else {
+      g_autoptr (GBytes) relayed = options & WITH_ANY_SIGNATURE
+          ? test_rtp_drop_padding (data)
+          : g_bytes_ref (data);
+
       fuzz_put_chunk (
-          chunks, FUZZ_BYTES (CHUNK_PACKET, 10), flowsig_slice_of (data));
+          chunks, FUZZ_BYTES (CHUNK_PACKET, 10), flowsig_slice_of (relayed));
     }
     if (i == 0 || i == flow->len - 1)
       fuzz_add_seed (FUZZ_BYTES (options | (i == 0 ? WITH_EXPLAINER : 0), 0),

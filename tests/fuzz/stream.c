@@ -27,6 +27,7 @@ typedef enum
   MOVE_SENDER_CLOCK,
   MOVE_RECEIVER_CLOCK,
   DISTURB_RECEIVER,
+  RETRANSMIT,
   N_STEPS,
 } Step;
 
@@ -280,6 +281,16 @@ deliver_altered (World *world, const Sent *sent)
   test_assert_verdict (flowsig_packet_get_verdict (judged), AUTHENTIC);
 }
 
+/* As rtprtxsend would, which gives a packet a second encoding. */
+static void
+retransmit (World *world, const Sent *sent)
+{
+  g_autoptr (GBytes) packed = sent->proof ? g_bytes_ref (sent->data)
+                                          : test_rtp_drop_padding (sent->data);
+
+  deliver_altered (world, &(Sent){ packed, sent->proof });
+}
+
 /* Any packet so far, counted from the next to be delivered. */
 static const Sent *
 pick (World *world)
@@ -379,6 +390,8 @@ take_step (World *world, Step step)
     world->next = MIN (world->next + 1, world->wire->len);
   } else if (world->wire->len > 0 && step == COPY) {
     deliver (world, pick (world), 0);
+  } else if (world->wire->len > 0 && step == RETRANSMIT) {
+    retransmit (world, pick (world));
   } else if (world->wire->len > 0) {
     forge (world, step);
   }
@@ -434,6 +447,7 @@ add_seeds (guint8 chaining, guint8 carriage, guint8 variety)
     FUZZ_BYTES (SIGN, 4, 0, SWITCH_SENDER, variety % N_SENDERS, chaining,
         carriage, 0, 3, SIGN, 4, 0, DELIVER, 7, 0, MOVE_RECEIVER_CLOCK, 21,
         DISTURB_RECEIVER, variety, 1, COPY, 0xfd),
+    FUZZ_BYTES (SIGN, 3, 1, FLUSH, RETRANSMIT, 1, DELIVER, 7, 0, RETRANSMIT, 0),
     /* A block is forgotten, and then the replay window grows. */
     FUZZ_BYTES (SIGN, 0, 0, FLUSH, MOVE_SENDER_CLOCK, 22, SIGN, 0, 0, FLUSH,
         DELIVER, 7, 0, DISTURB_RECEIVER, 2, 200, COPY, 0),

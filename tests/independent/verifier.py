@@ -208,7 +208,11 @@ class Rtp:
             start = value + size
 
 
-def appended_by_signer(proof, extension_id, one_byte):
+def fill_word(data):
+    return data + bytes(-len(data) % 4)
+
+
+def proof_elements(proof, extension_id, one_byte):
     piece_size = 16 if one_byte else 255
     data = b""
     for start in range(0, len(proof), piece_size):
@@ -217,7 +221,7 @@ def appended_by_signer(proof, extension_id, one_byte):
             data += bytes([extension_id << 4 | len(piece) - 1]) + piece
         else:
             data += bytes([extension_id, len(piece)]) + piece
-    return data + bytes(-len(data) % 4)
+    return data
 
 
 def join_chains(proofs):
@@ -274,16 +278,20 @@ def remove_elements(rtp, extension_id, read_proof):
     found = [element[1:] for element in rtp.walk() if element[0] == extension_id]
     require(found, "no proof", "unsigned")
     cut = found[0][0]
-    require(cut % 4 == 0, "the proof does not start a word")
-    joined = b"".join(rtp.data[value:end] for _, value, end in found)
     require(
-        rtp.data[cut:] == appended_by_signer(joined, extension_id, rtp.one_byte),
+        cut % 4 == 0 or any(end == cut for *_, end in rtp.walk()),
+        "the proof neither starts a word nor directly follows an element",
+    )
+    joined = b"".join(rtp.data[value:end] for _, value, end in found)
+    elements = proof_elements(joined, extension_id, rtp.one_byte)
+    require(
+        rtp.data == fill_word(rtp.data[:cut] + elements),
         "not what a signer would append",
     )
     proof = read_proof(joined)
     forms = (1, 2) if rtp.one_byte else (3, 4)
     require(proof.form in forms, "wrong form for these elements")
-    rtp.data = rtp.data[:cut]
+    rtp.data = fill_word(rtp.data[:cut])
     if proof.form in (2, 4):
         require(not rtp.data, "data in an extension that the signer added")
         require(rtp.profile in (ONE_BYTE_PROFILE, TWO_BYTE_PROFILE), "wrong profile")

@@ -321,6 +321,111 @@ test_mutable_extensions (void)
   }
 }
 
+/* How many of the packets pass. Each must then be one of `plain`. */
+static guint
+count_restored (GPtrArray *packets, GPtrArray *plain)
+{
+  g_autoptr (FlowsigVerifier) verifier = test_verifier_new (key, NULL);
+  guint count = 0;
+
+  for (guint i = 0; i < packets->len; i++)
+    flowsig_verifier_push (verifier, packets->pdata[i], TEST_NOW);
+  flowsig_verifier_flush (verifier);
+  for (FlowsigPacket *packet; (packet = flowsig_verifier_pop (verifier));) {
+    g_autoptr (GBytes) original = flowsig_packet_dup_data (packet);
+
+    if (flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_AUTHENTIC) {
+      g_assert_true (g_ptr_array_find_with_equal_func (
+          plain, original, g_bytes_equal, NULL));
+      count++;
+    }
+    flowsig_packet_unref (packet);
+  }
+  return count;
+}
+
+/* `sent` gets the signed packets as they were before the relay. */
+static GPtrArray *
+sign_and_relay (FlowsigChaining chaining, GPtrArray *plain, GPtrArray **sent)
+{
+  g_autoptr (FlowsigSigner) signer = signer_new (EXTENSION, FALSE, 4);
+  GPtrArray *relayed = test_packets_new ();
+
+  flowsig_signer_set_chaining (signer, chaining);
+  for (guint i = 0; i < plain->len; i++)
+    g_assert_true (
+        flowsig_signer_push (signer, plain->pdata[i], TEST_NOW, NULL));
+  g_assert_true (flowsig_signer_flush (signer, TEST_NOW, NULL));
+
+  *sent = test_packets_new ();
+  for (FlowsigPacket *packet; (packet = flowsig_signer_pop (signer));) {
+    GBytes *data = flowsig_packet_dup_data (packet);
+
+    g_ptr_array_add (*sent, data);
+    g_ptr_array_add (relayed, test_rtp_drop_padding (data));
+    flowsig_packet_unref (packet);
+  }
+  return relayed;
+}
+
+static void
+check_dropped_padding (const gchar *extension, guint expected)
+{
+  g_autoptr (GPtrArray) plain = test_rtp_stream_new (
+      (TestRtp){ .payload_size = 5, .extension = extension }, 6);
+
+  for (guint mode = 0; mode <= FLOWSIG_CHAINING_ONE_TIME_CHAIN; mode++) {
+    g_autoptr (GPtrArray) sent = NULL;
+    g_autoptr (GPtrArray) relayed = sign_and_relay (mode, plain, &sent);
+
+    g_assert_cmpuint (count_restored (relayed, plain), ==, expected);
+    /* The two encodings are one packet. */
+    g_ptr_array_extend_and_steal (relayed, g_steal_pointer (&sent));
+    g_assert_cmpuint (count_restored (relayed, plain), ==, plain->len);
+  }
+}
+
+static void
+test_dropped_padding (void)
+{
+  static const gchar *const restorable[] = { "bede0001 32aabbcc",
+    "bede0001 31aabb00", "bede0001 31000000", "bede0001 30aa0000",
+    "bede0002 31aabb50 cc000000", "10000001 0301aa00", "10000001 03000000",
+    "10050002 0303aabb cc000000" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (restorable); i++)
+    check_dropped_padding (restorable[i], 6);
+  check_dropped_padding ("bede0002 31aabb00 50cc0000", 0);
+  check_dropped_padding ("bede0002 31aabb00 00000000", 0);
+}
+
+static void
+test_dropped_padding_hides_no_change (void)
+{
+  for (guint i = 0; i < 2 * (FLOWSIG_CHAINING_HASH_CHAIN + 1); i++) {
+    g_autoptr (GPtrArray) plain = test_rtp_stream_new (
+        (TestRtp){ .payload_size = 1,
+            .extension = i % 2 ? "bede0001 31aabb00" : "10000001 0301aa00" },
+        1);
+    g_autoptr (GPtrArray) sent = NULL;
+    g_autoptr (GPtrArray) relayed = sign_and_relay (i / 2, plain, &sent);
+    g_autoptr (GBytes) genuine = relayed->pdata[0];
+    gssize size = (gssize) g_bytes_get_size (genuine);
+
+    /* Around both ends of the proof. */
+    for (gssize at = 12; at < size; at = at == 22 ? size - 5 : at + 1) {
+      for (guint bit = 0; bit < 8; bit++) {
+        g_autoptr (GBytes) changed = craft_invert (genuine, at, 1 << bit);
+
+        relayed->pdata[0] = changed;
+        g_assert_cmpuint (count_restored (relayed, plain), ==, 0);
+      }
+    }
+    relayed->pdata[0] = g_bytes_ref (genuine);
+    g_assert_cmpuint (count_restored (relayed, plain), ==, 1);
+  }
+}
+
 static void
 assert_not_signable (GBytes *packet, FlowsigVerdict verdict)
 {
@@ -387,6 +492,9 @@ main (int argc, char **argv)
   g_test_add_func ("/carriage/form-follows-stream", test_form_follows_stream);
   g_test_add_func ("/carriage/high-id", test_id_above_one_byte_range);
   g_test_add_func ("/carriage/mutable-extensions", test_mutable_extensions);
+  g_test_add_func ("/carriage/dropped-padding", test_dropped_padding);
+  g_test_add_func ("/carriage/dropped-padding-hides-no-change",
+      test_dropped_padding_hides_no_change);
   g_test_add_func ("/carriage/not-rtp", test_not_rtp);
   g_test_add_func ("/carriage/original-too-large", test_original_too_large);
   return g_test_run ();

@@ -163,6 +163,32 @@ add_mutable (void)
   add ("mutable ids in a detached proof", "authentic", recipe);
 }
 
+/* `inserted` then goes at `offset`, in place of the byte before the payload. */
+static void
+add_packed (const gchar *name, const gchar *verdict, Recipe recipe,
+    gssize offset, const gchar *inserted)
+{
+  Sample sample = pick (recipe, 0);
+  g_autoptr (GBytes) packed = test_rtp_drop_padding (sample.packet);
+  g_autoptr (GBytes) shorter = craft_splice (packed, -9, inserted ? 1 : 0, "");
+  g_autoptr (GBytes) packet =
+      craft_splice (shorter, offset, 0, inserted ? inserted : "");
+
+  emit (name, verdict, recipe, (Sample){ sample.original, packet });
+}
+
+static void
+add_dropped_padding (void)
+{
+  const Recipe one_byte = { FORM (ONE_BYTE), .count = 2 };
+
+  add_packed ("padding dropped, form 1", "authentic", one_byte, 0, NULL);
+  add_packed ("padding dropped, form 3", "authentic",
+      RECIPE (FORM (TWO_BYTE), .count = 2), 0, NULL);
+  add_packed ("padding dropped in part", "malformed", one_byte, 21, "00");
+  add_packed ("padding moved", "bad-signature", one_byte, 19, "00");
+}
+
 static void
 invert_last_bit (GByteArray *proof)
 {
@@ -484,6 +510,7 @@ main (int argc, char **argv)
   append_key (ed25519);
   add_shapes ();
   add_mutable ();
+  add_dropped_padding ();
   add_forgeries ();
   add_malformed_headers ();
   add_malformed_carriage ();

@@ -63,6 +63,37 @@ test_rtp_stream_new (TestRtp first, guint count)
   return packets;
 }
 
+GBytes *
+test_rtp_drop_padding (GBytes *packet)
+{
+  gsize size;
+  const guint8 *data = g_bytes_get_data (packet, &size);
+  gsize start = size > 0 ? 16 + 4 * (data[0] & 0x0f) : 16;
+
+  if (size < start || !(data[0] & 0x10) ||
+      (data[start - 4] != 0xbe && data[start - 4] != 0x10))
+    return g_bytes_ref (packet);
+
+  gboolean one_byte = data[start - 4] == 0xbe;
+  gsize end = start + (gsize) 4 * (data[start - 2] << 8 | data[start - 1]);
+  GByteArray *packed = g_byte_array_append (g_byte_array_new (), data, start);
+
+  g_assert_cmpuint (end, <=, size);
+  for (gsize at = start, length; at < end; at += MAX (length, 1)) {
+    if (data[at] == 0)
+      length = 0;
+    else
+      length = 2 + (one_byte ? data[at] & 0x0f : data[at + 1]);
+    g_assert_cmpuint (at + length, <=, end);
+    g_byte_array_append (packed, data + at, length);
+  }
+  g_byte_array_append (packed, (const guint8 *) "\0\0\0", -packed->len % 4);
+  packed->data[start - 2] = (packed->len - start) / 4 >> 8;
+  packed->data[start - 1] = (packed->len - start) / 4;
+  g_byte_array_append (packed, data + end, size - end);
+  return g_byte_array_free_to_bytes (packed);
+}
+
 FlowsigKey *
 test_key_new (const gchar *scheme)
 {

@@ -44,6 +44,10 @@ GBytes *test_rtp_new (TestRtp rtp);
 /* `count` packets like `first`, with rising sequence numbers. */
 GPtrArray *test_rtp_stream_new (TestRtp first, guint count);
 
+/* The packet as a relay such as rtprtxsend writes it again, with no padding
+ * between its extension elements. Any other packet comes back as it is. */
+GBytes *test_rtp_drop_padding (GBytes *packet);
+
 /* `scheme` is NULL for the default. */
 FlowsigKey *test_key_new (const gchar *scheme);
 FlowsigKeyring *test_keyring_new (FlowsigKey *key);

@@ -12,7 +12,7 @@ typedef struct
   FlowsigTraffic traffic;
   FlowsigFound found;
   guint id;
-  FlowsigForm form;
+  gsize original_size;
 } Sighting;
 
 static FlowsigMessage
@@ -75,7 +75,7 @@ look_at (const Datagram *datagram)
   if (sighting.found == FLOWSIG_FOUND_PROOF &&
       has_broken_link (&proof, &message))
     sighting.found = FLOWSIG_FOUND_MALFORMED;
-  sighting.form = proof.form;
+  sighting.original_size = head->len + message.body.size;
   return sighting;
 }
 
@@ -102,14 +102,13 @@ print_packet (const gchar *path, const Datagram *datagram, gboolean is_rtp)
 }
 
 static void
-print_overhead (const Datagram *datagram, FlowsigForm form, gsize proof_size)
+print_overhead (const Datagram *datagram, gsize original, gsize proof_size)
 {
-  gsize overhead = flowsig_form_overhead (form, proof_size);
-  gsize original = datagram->payload.size - overhead;
+  gsize overhead = datagram->payload.size - original;
 
   print_line ("%s", "");
-  print_line ("Overhead: %zu bytes: %zu of proof and %zu to carry it.",
-      overhead, proof_size, overhead - proof_size);
+  print_line ("Overhead: %zu bytes: %zu of proof and %zd to carry it.",
+      overhead, proof_size, (gssize) overhead - (gssize) proof_size);
   if (!datagram->truncated)
     print_line ("          That adds %.1f%% to the original's %zu bytes.",
         100.0 * (gdouble) overhead / (gdouble) original, original);
@@ -148,7 +147,7 @@ explain_datagram (const gchar *path, const Datagram *datagram)
     explain_fault (0, "a verifier refuses this packet");
     return EXIT_FAILURE;
   }
-  print_overhead (datagram, sighting.form, bytes->len);
+  print_overhead (datagram, sighting.original_size, bytes->len);
   return EXIT_SUCCESS;
 }
 

@@ -98,8 +98,14 @@ explain_elements (FlowsigWalk *walk, Carried *carried)
   print_line ("Carriage: %s-byte header extension elements with id %u, from "
               "byte %zu.",
       one_byte ? "one" : "two", id, walk->offset);
+  if (walk->offset % WORD != 0 && walk->padding > 0)
+    return explain_fault (
+        end, "the first element follows padding, but does not start on a word");
   if (walk->offset % WORD != 0)
-    return explain_fault (end, "the first element does not start on a word");
+    print_line (
+        "          The original had zeros from there to byte %zu, which "
+        "a relay dropped.",
+        walk->offset | (WORD - 1));
   carried->forms =
       1 << (one_byte ? FLOWSIG_FORM_ONE_BYTE : FLOWSIG_FORM_TWO_BYTE);
   if (walk->offset == walk->data_offset &&
