@@ -361,6 +361,12 @@ tick (FlowsigHolder *holder, gint64 now)
     holder->ticked_at = now;
 }
 
+void
+flowsig_holder_postpone (FlowsigHolder *holder, gint64 duration)
+{
+  holder->ticked_at = MIN (holder->ticked_at, G_MAXINT64 - duration) + duration;
+}
+
 static gboolean
 is_overdue (const FlowsigHolder *holder, gint64 since)
 {

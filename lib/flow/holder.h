@@ -28,6 +28,8 @@ void flowsig_holder_add (FlowsigHolder *holder, FlowsigPacket *packet,
 /* -1 if no packet is held. */
 gint64 flowsig_holder_get_deadline (const FlowsigHolder *holder);
 
+void flowsig_holder_postpone (FlowsigHolder *holder, gint64 duration);
+
 /* Gives up on what is overdue, or on everything. */
 void flowsig_holder_expire (FlowsigHolder *holder, gint64 now);
 void flowsig_holder_flush (FlowsigHolder *holder);

@@ -292,6 +292,14 @@ is_provisional (FlowsigJudge *judge, const FlowsigCandidate *candidate,
 }
 
 static FlowsigVerdict
+refuse_replay (const FlowsigTrustedKey *trusted, FlowsigPacket *packet)
+{
+  packet->is_late = !flowsig_history_remembers (
+      trusted->history, packet->instance, packet->counter, packet->index);
+  return FLOWSIG_VERDICT_REPLAYED;
+}
+
+static FlowsigVerdict
 judge_provisionally (FlowsigJudge *judge, const FlowsigCandidate *candidate,
     const FlowsigTrustedKey *trusted)
 {
@@ -386,7 +394,7 @@ judge_under_key (FlowsigJudge *judge, const FlowsigCandidate *candidate,
               !is_same_block (flowsig_block_get_cache (block), candidate))))
     verdict = judge_copy (judge, candidate, trusted->key, block);
   else if (!is_new)
-    verdict = FLOWSIG_VERDICT_REPLAYED;
+    verdict = refuse_replay (trusted, candidate->packet);
   else if (!block && stops_short (judge, candidate, trusted, now))
     verdict = judge_provisionally (judge, candidate, trusted);
   else if (!block &&
@@ -446,12 +454,15 @@ flowsig_judge (FlowsigJudge *judge, const FlowsigCandidate *candidate,
 }
 
 gboolean
-flowsig_judge_has_seen (FlowsigJudge *judge, FlowsigTrustedKey *trusted,
-    const FlowsigPacket *packet)
+flowsig_judge_has_seen (
+    FlowsigJudge *judge, FlowsigTrustedKey *trusted, FlowsigPacket *packet)
 {
   find_history (judge, trusted);
-  return flowsig_history_has_seen (
+  gboolean seen = flowsig_history_has_seen (
       trusted->history, packet->instance, packet->counter, packet->index);
+  if (seen)
+    refuse_replay (trusted, packet);
+  return seen;
 }
 
 FlowsigVerdict
@@ -472,7 +483,7 @@ flowsig_judge_accept (FlowsigJudge *judge, FlowsigTrustedKey *trusted,
                   trusted->history, header, sizeof (BlockCache)),
         packet->index);
   } else if (!judge->audits) {
-    return FLOWSIG_VERDICT_REPLAYED;
+    return refuse_replay (trusted, packet);
   }
   packet->signer = flowsig_key_ref (trusted->key);
   trusted->last_used = MAX (now, 1);

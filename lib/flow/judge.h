@@ -47,8 +47,8 @@ FlowsigVerdict flowsig_judge (FlowsigJudge *judge,
 
 /* For a packet of a linked mode: whether it is a copy, before it is proved, and
  * whether it is fresh and new, after. */
-gboolean flowsig_judge_has_seen (FlowsigJudge *judge,
-    FlowsigTrustedKey *trusted, const FlowsigPacket *packet);
+gboolean flowsig_judge_has_seen (
+    FlowsigJudge *judge, FlowsigTrustedKey *trusted, FlowsigPacket *packet);
 FlowsigVerdict flowsig_judge_accept (FlowsigJudge *judge,
     FlowsigTrustedKey *trusted, const FlowsigHeader *header,
     FlowsigPacket *packet, gint64 now) G_GNUC_WARN_UNUSED_RESULT;

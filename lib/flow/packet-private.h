@@ -38,6 +38,8 @@ struct _FlowsigPacket
   gint64 held_since;
 
   FlowsigVerdict verdict;
+  /* Means something only in a replayed packet. */
+  gboolean is_late;
   FlowsigKey *signer;
   /* Only in a provisional packet. */
   FlowsigCheck *check;

@@ -239,6 +239,19 @@ flowsig_packet_is_linked (const FlowsigPacket *packet)
 }
 
 /**
+ * flowsig_packet_is_late:
+ * @packet: a packet
+ *
+ * Returns: whether it counts as replayed only because it is too far behind its
+ *   signer's newest to tell; a longer replay window might have passed it
+ */
+gboolean
+flowsig_packet_is_late (const FlowsigPacket *packet)
+{
+  return packet->verdict == FLOWSIG_VERDICT_REPLAYED && packet->is_late;
+}
+
+/**
  * flowsig_packet_is_rtcp:
  * @packet: a packet
  *

@@ -214,6 +214,15 @@ is_seen (const FlowsigBlock *block, guint index)
 }
 
 gboolean
+flowsig_history_remembers (const FlowsigHistory *history, guint32 instance,
+    guint32 counter, guint index)
+{
+  const Run *run = find_run (history, instance);
+
+  return run && is_seen (find_block (run, counter), index);
+}
+
+gboolean
 flowsig_history_has_seen (const FlowsigHistory *history, guint32 instance,
     guint32 counter, guint index)
 {

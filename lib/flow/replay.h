@@ -45,6 +45,10 @@ FlowsigBlock *flowsig_history_add_block (
 gpointer flowsig_block_get_cache (FlowsigBlock *block);
 void flowsig_block_mark_seen (FlowsigBlock *block, guint index);
 
+/* Whether that very packet is still on record as accepted. */
+gboolean flowsig_history_remembers (const FlowsigHistory *history,
+    guint32 instance, guint32 counter, guint index);
+
 /* For a packet whose time is not known yet: TRUE only if no time could admit
  * it. */
 gboolean flowsig_history_has_seen (const FlowsigHistory *history,

@@ -288,6 +288,7 @@ read_claims (FlowsigPacket *packet, const FlowsigProof *proof)
 {
   packet->time_ms = proof->header.time_ms;
   packet->key_hint = proof->header.key_hint;
+  packet->is_late = FALSE;
   packet->pieces = proof->pieces;
   packet->instance = proof->header.instance;
   packet->counter = proof->header.counter;
@@ -488,6 +489,23 @@ flowsig_verifier_expire (FlowsigVerifier *verifier, gint64 now)
   g_return_if_fail (FLOWSIG_IS_VERIFIER (verifier));
 
   flowsig_holder_expire (verifier->holder, now);
+}
+
+/**
+ * flowsig_verifier_postpone:
+ * @verifier: a verifier
+ * @duration: microseconds
+ *
+ * Lets the held packets wait that much longer. Call it after a time in which
+ * you could not read the network, where their proofs may be waiting.
+ */
+void
+flowsig_verifier_postpone (FlowsigVerifier *verifier, gint64 duration)
+{
+  g_return_if_fail (FLOWSIG_IS_VERIFIER (verifier));
+  g_return_if_fail (duration >= 0);
+
+  flowsig_holder_postpone (verifier->holder, duration);
 }
 
 /**

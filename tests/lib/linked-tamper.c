@@ -263,6 +263,24 @@ test_time_limit (void)
   }
 }
 
+static void
+test_postponing (void)
+{
+  g_autoptr (Rig) rig = two_blocks (&saida, FLOWSIG_CARRIAGE_EXTENSION);
+  gint64 deadline = TEST_NOW + 4 * MAX_HOLD;
+
+  rig_restart (rig, NULL);
+  rig_push (rig, rig->media->pdata[0]);
+  flowsig_verifier_postpone (rig->verifier, MAX_HOLD);
+  flowsig_verifier_postpone (rig->verifier, 2 * MAX_HOLD);
+  g_assert_cmpint (flowsig_verifier_get_deadline (rig->verifier), ==, deadline);
+  for (guint due = 0; due <= 1; due++) {
+    flowsig_verifier_expire (rig->verifier, deadline - 1 + due);
+    rig_drain (rig);
+    rig_assert_count (rig, UNPROVED, due);
+  }
+}
+
 /* A packet or carrier of a block that the rig's key never signed. */
 static void
 push_made_up (Rig *rig, guint32 counter, GBytes *message, gsize share_size,
@@ -353,6 +371,7 @@ main (int argc, char **argv)
   g_test_add_func ("/linked/polluted-share", test_polluted_share);
   g_test_add_func ("/linked/candidates", test_candidates);
   g_test_add_func ("/linked/time-limit", test_time_limit);
+  g_test_add_func ("/linked/postponing", test_postponing);
   g_test_add_func ("/linked/count-and-byte-limits", test_count_and_byte_limits);
   g_test_add_func ("/linked/flood", test_flood);
   g_test_add_func ("/linked/recycled-room", test_recycled_room);

@@ -69,6 +69,8 @@ FLOWSIG_API FlowsigPacket *flowsig_verifier_pop (FlowsigVerifier *verifier)
 FLOWSIG_API gint64 flowsig_verifier_get_deadline (FlowsigVerifier *verifier);
 FLOWSIG_API void flowsig_verifier_expire (
     FlowsigVerifier *verifier, gint64 now);
+FLOWSIG_API void flowsig_verifier_postpone (
+    FlowsigVerifier *verifier, gint64 duration);
 FLOWSIG_API void flowsig_verifier_flush (FlowsigVerifier *verifier);
 
 FLOWSIG_API guint64 flowsig_verifier_get_signature_checks (
