@@ -82,7 +82,7 @@ gst_flow_caps_announce (GstCaps *caps, guint id)
 }
 
 GstCaps *
-gst_flow_caps_withdraw (GstCaps *caps)
+gst_flow_caps_withdraw (GstCaps *caps, guint id)
 {
   caps = gst_caps_make_writable (caps);
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
@@ -91,7 +91,7 @@ gst_flow_caps_withdraw (GstCaps *caps)
     for (gint n = gst_structure_n_fields (structure) - 1; n >= 0; n--) {
       const gchar *field = gst_structure_nth_field_name (structure, n);
 
-      if (extmap_id (field) &&
+      if (extmap_id (field) && (id == 0 || extmap_id (field) == id) &&
           strcmp (extmap_uri (structure, field), FLOWSIG_EXTENSION_URI) == 0)
         gst_structure_remove_field (structure, field);
     }
@@ -106,9 +106,9 @@ allowed_caps (GstPad *pad, GstPad *other, GstCaps *filter)
   g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (pad);
   g_autoptr (GstCaps) wanted = gst_caps_intersect_full (
       filter ? filter : template, template, GST_CAPS_INTERSECT_FIRST);
-  g_autoptr (GstCaps) asked = gst_flow_caps_withdraw (gst_caps_ref (wanted));
+  g_autoptr (GstCaps) asked = gst_flow_caps_withdraw (gst_caps_ref (wanted), 0);
   g_autoptr (GstCaps) offered =
-      gst_flow_caps_withdraw (gst_pad_peer_query_caps (other, asked));
+      gst_flow_caps_withdraw (gst_pad_peer_query_caps (other, asked), 0);
 
   return gst_caps_intersect_full (offered, wanted, GST_CAPS_INTERSECT_FIRST);
 }

@@ -17,7 +17,7 @@ typedef struct
 
 typedef struct
 {
-  /* The id announced for proofs, or 0. */
+  /* The id announced last for proofs, which is the last signer's, or 0. */
   guint proof_id;
   /* The ids announced for anything else. */
   gboolean taken[G_MAXUINT8 + 1];
@@ -29,9 +29,10 @@ typedef struct
 /* `caps` may be NULL. */
 void gst_flow_extmap_read (GstFlowExtmap *extmap, const GstCaps *caps);
 
-/* Both take the caps. RTCP has no extensions to announce. */
+/* Both take the caps. RTCP has no extensions to announce. An `id` of 0
+ * withdraws every signer's. */
 GstCaps *gst_flow_caps_announce (GstCaps *caps, guint id);
-GstCaps *gst_flow_caps_withdraw (GstCaps *caps);
+GstCaps *gst_flow_caps_withdraw (GstCaps *caps, guint id);
 
 /* Answers a CAPS or ACCEPT_CAPS query on `pad` from the peer of `other`. The
  * proof's extmap is our own business, so it does not cross the element. */

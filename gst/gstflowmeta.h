@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* FlowsigMeta, a packet's verdict. It is a custom meta, so that applications
- * read it without linking to us. */
+/* FlowsigMeta, the verdict on the packets that a buffer was made from. It is a
+ * custom meta, so that applications read it without linking to us. */
 #pragma once
 
 #include <flowsig/flowsig.h>

@@ -10,6 +10,9 @@
 #define WARNING_INTERVAL (10 * GST_SECOND)
 #define SIGNER_CHANGE_INTERVAL GST_SECOND
 #define CERTIFICATE_PATIENCE (3 * GST_SECOND)
+/* Shorter waits for downstream are the pace of playing, and can add up to
+ * nearly all the time; leaving them out would hide a real silence. */
+#define SHORTEST_STALL(timeout) ((timeout) / 10)
 
 /* An SSRC that is authentic now. Only verified packets make one. */
 typedef struct
@@ -40,6 +43,9 @@ struct _GstFlowMonitor
   GMutex lock;
   GHashTable *streams;
   Warning warnings[GST_FLOW_N_VERDICTS];
+  /* GST_CLOCK_TIME_NONE unless a call downstream is under way. */
+  GstClockTime blocked_since;
+  gboolean timer_awaits_unblock;
 
   /* The streaming thread's own: when unknown keys began to come, and last did.
    */
@@ -103,6 +109,10 @@ find_lost_streams (gpointer user_data)
       next = MIN (next, due);
       continue;
     }
+    if (monitor->blocked_since < due) {
+      monitor->timer_awaits_unblock = TRUE;
+      continue;
+    }
     GstStructure *lost =
         describe_stream ("flowsig-lost", GPOINTER_TO_UINT (ssrc), stream);
     gst_structure_set (
@@ -123,6 +133,7 @@ gst_flow_monitor_new (GstElement *element)
   monitor->timer = gst_flow_timer_new (find_lost_streams, monitor);
   monitor->timeout = GST_FLOW_DEFAULT_STREAM_TIMEOUT * GST_MSECOND;
   monitor->playing_since = GST_CLOCK_TIME_NONE;
+  monitor->blocked_since = GST_CLOCK_TIME_NONE;
   monitor->streams = g_hash_table_new_full (NULL, NULL, NULL, stream_free);
   g_mutex_init (&monitor->lock);
   return monitor;
@@ -184,6 +195,53 @@ void
 gst_flow_monitor_expect_certificates (GstFlowMonitor *monitor, gboolean expect)
 {
   monitor->expects_certificates = expect;
+}
+
+void
+gst_flow_monitor_block (GstFlowMonitor *monitor)
+{
+  g_mutex_lock (&monitor->lock);
+  monitor->blocked_since = gst_flow_timer_now (monitor->timer);
+  g_mutex_unlock (&monitor->lock);
+}
+
+static void
+excuse_stall (GstFlowMonitor *monitor, GstClockTime stall, GstClockTime now)
+{
+  GHashTableIter iter;
+  gpointer value;
+
+  GST_OBJECT_LOCK (monitor->element);
+  GstClockTime timeout = monitor->timeout;
+  GstClockTime playing_since = monitor->playing_since;
+  GST_OBJECT_UNLOCK (monitor->element);
+  if (timeout == 0 || stall < SHORTEST_STALL (timeout) ||
+      !GST_CLOCK_TIME_IS_VALID (playing_since))
+    return;
+
+  g_hash_table_iter_init (&iter, monitor->streams);
+  while (g_hash_table_iter_next (&iter, NULL, &value)) {
+    Stream *stream = value;
+    GstClockTime silent_since = MAX (stream->last_verified, playing_since);
+
+    stream->last_verified = MIN (silent_since + stall, now);
+  }
+}
+
+GstClockTime
+gst_flow_monitor_unblock (GstFlowMonitor *monitor)
+{
+  g_mutex_lock (&monitor->lock);
+  GstClockTime now = gst_flow_timer_now (monitor->timer);
+  GstClockTime waited = now - MIN (monitor->blocked_since, now);
+
+  monitor->blocked_since = GST_CLOCK_TIME_NONE;
+  excuse_stall (monitor, waited, now);
+  if (monitor->timer_awaits_unblock)
+    gst_flow_timer_call_by (monitor->timer, 0);
+  monitor->timer_awaits_unblock = FALSE;
+  g_mutex_unlock (&monitor->lock);
+  return waited;
 }
 
 /* Waking the timer at once would scan every stream for each new one. */
@@ -297,8 +355,13 @@ explain (const GstFlowMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
           "check all.",
           flowsig_packet_get_checked_bits (packet));
     case FLOWSIG_VERDICT_REPLAYED:
-      return g_strdup ("Packets are replayed: they were accepted before, or "
-                       "come later than replay-window allows.");
+      if (flowsig_packet_is_late (packet))
+        return g_strdup (
+            "Packets count as replayed, because they lag behind their "
+            "signer's newest by more than replay-window. If they come by a "
+            "slower path, raise replay-window above the skew between the "
+            "paths; otherwise someone is replaying them.");
+      return g_strdup ("Packets are replayed: they were accepted before.");
     default:
       return g_strdup (
           "Packets are malformed: they are not RTP, are cut short, use "
@@ -331,7 +394,8 @@ note_not_authentic (GstFlowMonitor *monitor, Stream *stream,
   if (stream && !flowsig_packet_is_rtcp (packet))
     stream->reason_if_lost = name;
   /* Networks duplicate packets; that is no news while the stream plays. */
-  if (stream && verdict == FLOWSIG_VERDICT_REPLAYED)
+  if (stream && verdict == FLOWSIG_VERDICT_REPLAYED &&
+      !flowsig_packet_is_late (packet))
     return;
 
   warning->packets++;

@@ -24,6 +24,11 @@ void gst_flow_monitor_set_playing (GstFlowMonitor *monitor, gboolean playing);
 void gst_flow_monitor_expect_certificates (
     GstFlowMonitor *monitor, gboolean expect);
 
+/* From the streaming thread, around each call downstream. No input is read in
+ * between, so its silence means nothing. The second returns the time taken. */
+void gst_flow_monitor_block (GstFlowMonitor *monitor);
+GstClockTime gst_flow_monitor_unblock (GstFlowMonitor *monitor);
+
 /* `utc` is the time that the packet was judged at. */
 void gst_flow_monitor_note (
     GstFlowMonitor *monitor, const FlowsigPacket *packet, gint64 utc);

@@ -137,28 +137,80 @@ collect_verdicts (GstFlowVerify *self, gint64 now)
   gst_flow_timer_call_by (self->timer, self->due);
 }
 
+/* Ends gst_flow_monitor_block(). What proves the held packets may have been
+ * waiting upstream all that time. */
+static void
+unblock (GstFlowVerify *self)
+{
+  gint64 waited =
+      (gint64) GST_TIME_AS_USECONDS (gst_flow_monitor_unblock (self->monitor));
+
+  if (self->verifier)
+    flowsig_verifier_postpone (self->verifier, waited);
+  if (self->deadline >= 0) {
+    self->deadline += waited;
+    self->due += waited * GST_USECOND;
+  }
+}
+
+/* Only a chain function hands the result upstream. Kept for later it might be
+ * out of date, and if it is not, the next push gets it too. */
+static GstFlowReturn
+push_ready (GstFlowVerify *self)
+{
+  gst_flow_monitor_block (self->monitor);
+  GstFlowReturn flow = gst_flow_sequencer_push (&self->sequencer, self->srcpad);
+  unblock (self);
+  return flow;
+}
+
+static gboolean
+push_serialized (GstFlowVerify *self, GstEvent *event)
+{
+  gst_flow_monitor_block (self->monitor);
+  /* Events stay behind when a push finds downstream flushing. */
+  gst_flow_sequencer_push (&self->sequencer, self->srcpad);
+  gboolean pushed =
+      gst_flow_sequencer_push_event (&self->sequencer, self->srcpad, event);
+  unblock (self);
+  return pushed;
+}
+
+/* Another signer's extmap stays, for the flowverify that follows. */
+static gboolean
+push_caps (GstFlowVerify *self, GstCaps *caps)
+{
+  self->withdrawn_id = self->active.extension_id;
+
+  g_autoptr (GstCaps) original =
+      gst_flow_caps_withdraw (gst_caps_ref (caps), self->withdrawn_id);
+  return push_serialized (self, gst_event_new_caps (original));
+}
+
+static void
+follow_settings (GstFlowVerify *self)
+{
+  gst_flow_verify_follow_settings (self);
+  if (self->withdrawn_id && self->withdrawn_id != self->active.extension_id) {
+    g_autoptr (GstCaps) caps = gst_pad_get_current_caps (self->sinkpad);
+
+    if (caps)
+      push_caps (self, caps);
+  }
+}
+
 /* Takes the buffer. */
 static void
 add_buffer (GstFlowVerify *self, GstBuffer *buffer)
 {
   GstFlowInput *input = gst_flow_input_new (buffer);
-  gint64 now = g_get_real_time ();
 
+  follow_settings (self);
+  gint64 now = g_get_real_time ();
   input->tag = gst_flow_sequencer_enter (&self->sequencer);
-  gst_flow_verify_follow_settings (self);
   flowsig_verifier_push_slices (self->verifier, input->slices, input->n_slices,
       input, gst_flow_input_free, now);
   collect_verdicts (self, now);
-}
-
-static GstFlowReturn
-push_ready (GstFlowVerify *self)
-{
-  GstFlowReturn deferred = self->deferred_flow;
-  GstFlowReturn flow = gst_flow_sequencer_push (&self->sequencer, self->srcpad);
-
-  self->deferred_flow = GST_FLOW_OK;
-  return flow == GST_FLOW_OK ? deferred : flow;
 }
 
 static GstFlowReturn
@@ -192,7 +244,7 @@ on_timer (gpointer user_data)
 
     flowsig_verifier_expire (self->verifier, now);
     collect_verdicts (self, now);
-    self->deferred_flow = push_ready (self);
+    push_ready (self);
   }
   GstClockTime due = self->due;
   GST_PAD_STREAM_UNLOCK (self->sinkpad);
@@ -207,7 +259,7 @@ give_up_held (GstFlowVerify *self)
     return;
   flowsig_verifier_flush (self->verifier);
   collect_verdicts (self, g_get_real_time ());
-  self->deferred_flow = push_ready (self);
+  push_ready (self);
 }
 
 /* `pad` gets the sticky events that were waiting, unless it is NULL. */
@@ -222,7 +274,6 @@ discard_held (GstFlowVerify *self, GstPad *pad)
   gst_flow_sequencer_reset (&self->sequencer, pad);
   self->deadline = -1;
   self->due = GST_CLOCK_TIME_NONE;
-  self->deferred_flow = GST_FLOW_OK;
 }
 
 static gboolean
@@ -235,11 +286,11 @@ set_caps (GstFlowVerify *self, GstEvent *event)
   gst_flow_extmap_read (&extmap, caps);
   self->announced_id = extmap.proof_id;
   g_atomic_int_set (&self->settings_changed, TRUE);
+  gst_flow_verify_follow_settings (self);
 
-  g_autoptr (GstCaps) original = gst_flow_caps_withdraw (gst_caps_ref (caps));
+  gboolean pushed = push_caps (self, caps);
   gst_event_unref (event);
-  return gst_flow_sequencer_push_event (
-      &self->sequencer, self->srcpad, gst_event_new_caps (original));
+  return pushed;
 }
 
 static gboolean
@@ -260,8 +311,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
     gst_flow_monitor_end_streams (self->monitor);
   }
   if (GST_EVENT_IS_SERIALIZED (event))
-    return gst_flow_sequencer_push_event (
-        &self->sequencer, self->srcpad, event);
+    return push_serialized (self, event);
   return gst_pad_event_default (pad, parent, event);
 }
 
@@ -285,9 +335,15 @@ pad_query (GstPad *pad, GstObject *parent, GstQuery *query)
         pad, pad == self->sinkpad ? self->srcpad : self->sinkpad, query);
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY && pad == self->srcpad)
     return answer_latency (self, query);
-  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN && pad == self->sinkpad)
+  if (!GST_QUERY_IS_SERIALIZED (query) || pad != self->sinkpad)
+    return gst_pad_query_default (pad, parent, query);
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     give_up_held (self);
-  return gst_pad_query_default (pad, parent, query);
+  gst_flow_monitor_block (self->monitor);
+  gboolean answered = gst_pad_query_default (pad, parent, query);
+  unblock (self);
+  return answered;
 }
 
 static gboolean
@@ -322,6 +378,7 @@ stop (GstFlowVerify *self)
   gst_flow_monitor_stop (self->monitor);
   g_clear_object (&self->verifier);
   self->announced_id = 0;
+  self->withdrawn_id = 0;
   self->warned_about_answer = FALSE;
   self->discont = FALSE;
   GST_PAD_STREAM_UNLOCK (self->sinkpad);

@@ -76,16 +76,17 @@ struct _GstFlowVerify
 
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
   FlowsigVerifier *verifier;
+  /* Its extension id is the one in use. */
   GstFlowVerifySettings active;
   gboolean warned_about_answer;
   guint announced_id;
+  /* The id whose extmap the source pad's caps lack; 0 before any caps. */
+  guint withdrawn_id;
   gboolean discont;
   GstFlowSequencer sequencer;
   /* The verifier's deadline, and the same moment on the timer's clock. */
   gint64 deadline;
   GstClockTime due;
-  /* What a push without a caller returned, for the next buffer to report. */
-  GstFlowReturn deferred_flow;
 };
 
 /* Also the signals that supply and forget keys. */

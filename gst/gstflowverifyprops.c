@@ -85,9 +85,10 @@ gst_flow_verify_follow_settings (GstFlowVerify *self)
   }
   gst_flow_monitor_expect_certificates (self->monitor, has_issuers);
 
-  guint id = settings.extension_id ? settings.extension_id : self->announced_id;
-  flowsig_verifier_set_extension_id (
-      self->verifier, id ? id : FLOWSIG_DEFAULT_EXTENSION_ID);
+  if (!settings.extension_id)
+    settings.extension_id =
+        self->announced_id ? self->announced_id : FLOWSIG_DEFAULT_EXTENSION_ID;
+  flowsig_verifier_set_extension_id (self->verifier, settings.extension_id);
   flowsig_verifier_set_context (self->verifier, context);
   flowsig_verifier_set_max_age (self->verifier, settings.max_age);
   flowsig_verifier_set_replay_window (self->verifier, settings.replay_window);

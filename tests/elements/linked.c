@@ -229,6 +229,61 @@ GST_START_TEST (held_packets_are_given_up_at_the_deadline_and_at_eos)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+outlast_the_hold (GstPad *pad, GstPadProbeInfo *info, gpointer receiver)
+{
+  rig_fire_timer (receiver, 600 * GST_SECOND);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+GST_START_TEST (held_packets_outlast_a_blocked_downstream)
+{
+  g_autoptr (Rig) sender = start_unfinished ();
+  g_autoptr (Rig) receiver = start_receiver (sender);
+  GstClockID wait;
+
+  relay_all (sender, receiver);
+  gst_pad_add_probe (receiver->h->sinkpad, GST_PAD_PROBE_TYPE_BUFFER,
+      outlast_the_hold, receiver, NULL);
+  rig_push_signed (receiver, sender->key, NULL, TEST_NOW);
+  gst_buffer_unref (gst_harness_pull (receiver->h));
+  gst_test_clock_wait_for_next_pending_id (receiver->clock, &wait);
+  assert_equals_uint64 (gst_clock_id_get_time (wait), 1200 * GST_SECOND);
+  gst_clock_id_unref (wait);
+
+  finish (sender, receiver);
+  expect_originals (receiver, 0, 3);
+}
+GST_END_TEST
+
+GST_START_TEST (the_stream_outlives_a_sink_that_was_away_at_a_deadline)
+{
+  g_autoptr (Rig) sender = start_unfinished ();
+  g_autoptr (Rig) receiver = start_receiver (sender);
+  g_autoptr (GstPad) src = gst_pad_get_peer (receiver->h->sinkpad);
+
+  gst_util_set_object_arg (G_OBJECT (receiver->element), "on-failure", "mark");
+  relay (sender, receiver, 1);
+  if (__i__)
+    gst_pad_unlink (src, receiver->h->sinkpad);
+  else
+    gst_pad_set_active (receiver->h->sinkpad, FALSE);
+  rig_fire_timer (receiver, 600 * GST_SECOND);
+  while (rig_stat (receiver, "unproved") == 0)
+    g_thread_yield ();
+  /* The timer holds this until its push has failed. */
+  GST_PAD_STREAM_LOCK (GST_PAD_PEER (receiver->h->srcpad));
+  GST_PAD_STREAM_UNLOCK (GST_PAD_PEER (receiver->h->srcpad));
+
+  if (!__i__)
+    gst_pad_unlink (src, receiver->h->sinkpad);
+  gst_pad_set_active (receiver->h->sinkpad, TRUE);
+  gst_pad_link (src, receiver->h->sinkpad);
+  rig_push_signed (receiver, sender->key, NULL, TEST_NOW);
+  rig_assert_received (receiver, 1);
+}
+GST_END_TEST
+
 GST_START_TEST (a_flush_frees_held_packets_and_keeps_waiting_caps)
 {
   g_autoptr (Rig) sender = start_unfinished ();
@@ -302,6 +357,9 @@ linked_suite (void)
   tcase_add_test (tc, latency_is_added_once_a_held_packet_has_verified);
   tcase_add_test (tc, events_keep_their_place_among_held_packets);
   tcase_add_test (tc, held_packets_are_given_up_at_the_deadline_and_at_eos);
+  tcase_add_test (tc, held_packets_outlast_a_blocked_downstream);
+  tcase_add_loop_test (
+      tc, the_stream_outlives_a_sink_that_was_away_at_a_deadline, 0, 2);
   tcase_add_test (tc, a_flush_frees_held_packets_and_keeps_waiting_caps);
   tcase_add_test (tc, after_a_flush_carriers_wait_for_the_segment);
   tcase_add_test (tc, the_mode_changes_while_playing_without_loss);

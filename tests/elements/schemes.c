@@ -182,9 +182,16 @@ GST_START_TEST (levels_change_while_playing_and_rise_later)
   g_autoptr (GstBuffer) frame = gst_buffer_copy (low);
   g_autoptr (GstBuffer) bare = gst_buffer_new ();
   gst_buffer_copy_into (frame, forged, GST_BUFFER_COPY_META, 0, -1);
+  g_autoptr (GstBuffer) sound = gst_buffer_copy (full);
+  gst_buffer_copy_into (sound, higher, GST_BUFFER_COPY_META, 0, -1);
+  gst_buffer_copy_into (sound, low, GST_BUFFER_COPY_META, 0, -1);
+  assert_checked (sound, "provisional 1/4 32");
   fail_if (raise_level (rig, frame) || raise_level (rig, forged) ||
       raise_level (rig, bare));
   assert_checked (forged, "bad-signature 0/0 0");
+  assert_checked (frame, "bad-signature 0/0 0");
+  fail_unless (raise_level (rig, sound));
+  assert_checked (sound, "authentic 4/4 128");
   fail_unless (raise_level (rig, low) && raise_level (rig, full));
   assert_checked (low, "authentic 4/4 128");
 

@@ -77,6 +77,60 @@ GST_START_TEST (a_pause_does_not_count_towards_the_timeout)
 }
 GST_END_TEST
 
+/* Holds downstream up from 1 s, past the stream's timeout, until 5 s. */
+static GstPadProbeReturn
+stall (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  Rig *rig = data;
+
+  rig_fire_timer (rig, 2 * GST_SECOND);
+  gst_test_clock_set_time (rig->clock, 5 * GST_SECOND);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+GST_START_TEST (a_blocked_downstream_is_not_silence)
+{
+  g_autoptr (Rig) rig = start_authentic ();
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+
+  gst_test_clock_set_time (rig->clock, GST_SECOND);
+  gst_pad_add_probe (rig->h->sinkpad,
+      GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+      stall, rig, NULL);
+  if (__i__ == 0)
+    rig_push_signed (rig, rig->key, NULL, g_get_real_time ());
+  else if (__i__ == 1)
+    gst_harness_push_event (rig->h, gst_event_new_gap (0, 1));
+  else
+    gst_pad_peer_query (rig->h->srcpad, drain);
+  assert_equals_int (count_messages (rig, GST_MESSAGE_ELEMENT), 0);
+
+  /* The silence before the stall still counts. */
+  rig_fire_timer (rig, (__i__ == 0 ? 7 : 6) * GST_SECOND);
+  expect_stream_message (rig, "flowsig-lost", rig->key, "silence");
+}
+GST_END_TEST
+
+static GstPadProbeReturn
+play_a_frame (GstPad *pad, GstPadProbeInfo *info, gpointer clock)
+{
+  gst_test_clock_advance_time (clock, 40 * GST_MSECOND);
+  return GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST (a_sink_that_keeps_pace_hides_no_loss)
+{
+  g_autoptr (Rig) rig = start_authentic ();
+
+  gst_util_set_object_arg (G_OBJECT (rig->element), "on-failure", "mark");
+  gst_pad_add_probe (rig->h->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, play_a_frame,
+      rig->clock, NULL);
+  rig_push (rig, 49, 0);
+  rig_fire_timer (rig, 2 * GST_SECOND);
+  expect_stream_message (rig, "flowsig-lost", rig->key, "unsigned");
+}
+GST_END_TEST
+
 GST_START_TEST (a_stream_that_ends_is_not_lost)
 {
   g_autoptr (Rig) rig = start_authentic ();
@@ -209,6 +263,30 @@ GST_START_TEST (duplicates_warn_only_when_they_are_all_that_comes)
 }
 GST_END_TEST
 
+GST_START_TEST (packets_from_a_slower_path_get_a_warning)
+{
+  g_autoptr (Rig) rig = rig_start ("flowverify", "max-age", 0, NULL);
+  g_autoptr (FlowsigSigner) signer = test_signer_new (rig->key, NULL);
+  g_autoptr (GPtrArray) originals = test_rtp_stream_new ((TestRtp){ 0 }, 8);
+
+  flowsig_signer_set_chaining (
+      signer, __i__ ? FLOWSIG_CHAINING_HASH_CHAIN : FLOWSIG_CHAINING_TREE);
+  g_autoptr (GPtrArray) older = test_sign (signer, originals, TEST_NOW);
+  g_autoptr (GPtrArray) newer =
+      test_sign (signer, originals, TEST_NOW + 3 * G_TIME_SPAN_SECOND);
+
+  for (guint i = 0; i < older->len - 1; i++)
+    rig_push_bytes (rig, older->pdata[i]);
+  for (guint i = 0; i < 2 * newer->len; i++)
+    rig_push_bytes (rig, newer->pdata[i % newer->len]);
+  rig_assert_stat (rig, "replayed", 8);
+  rig_expect_no_complaint (rig);
+
+  rig_push_bytes (rig, older->pdata[older->len - 1]);
+  rig_expect_message (rig, GST_MESSAGE_WARNING, "raise replay-window");
+}
+GST_END_TEST
+
 static Suite *
 verify_messages_suite (void)
 {
@@ -218,6 +296,8 @@ verify_messages_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_test (tc, a_stream_is_authentic_then_lost_then_authentic);
   tcase_add_test (tc, a_pause_does_not_count_towards_the_timeout);
+  tcase_add_loop_test (tc, a_blocked_downstream_is_not_silence, 0, 3);
+  tcase_add_test (tc, a_sink_that_keeps_pace_hides_no_loss);
   tcase_add_test (tc, a_stream_that_ends_is_not_lost);
   tcase_add_test (tc, a_new_signer_is_announced_but_cannot_flood_the_bus);
   tcase_add_test (tc, streams_past_the_limit_pass_unannounced);
@@ -225,6 +305,7 @@ verify_messages_suite (void)
   tcase_add_test (tc, a_flood_is_throttled_and_named);
   tcase_add_test (tc, warnings_are_rate_limited_and_count_the_rest);
   tcase_add_test (tc, duplicates_warn_only_when_they_are_all_that_comes);
+  tcase_add_loop_test (tc, packets_from_a_slower_path_get_a_warning, 0, 2);
   return suite;
 }
 

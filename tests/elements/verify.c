@@ -134,6 +134,64 @@ GST_START_TEST (an_earlier_verdict_does_not_survive)
 }
 GST_END_TEST
 
+/* A letter for each packet: a, b and c are signers, and u is unsigned. A frame
+ * of them has these metas, each with its earliest packet. */
+static const gchar *const frames[][2] = {
+  { "aaaa", "authentic a 3, " },
+  { "abba", "authentic a 3, authentic b 2, " },
+  { "uaa", "unsigned, " },
+  { "aua", "unsigned, " },
+  { "abu", "unsigned, " },
+  { "abca", "wrong-signer, " },
+};
+
+GST_START_TEST (a_frame_has_the_verdict_of_its_weakest_packet)
+{
+  g_autoptr (Rig) rig = rig_start ("flowverify", "max-age", 0, NULL);
+  g_autoptr (FlowsigKey) b = test_key_new (NULL);
+  g_autoptr (FlowsigKey) c = test_key_new (NULL);
+  FlowsigKey *keys[] = { rig->key, b, c };
+  g_autoptr (GString) text = g_string_new (NULL);
+  g_autoptr (GstBuffer) frame = gst_buffer_new ();
+  const gchar *letters = frames[__i__][0];
+  gpointer cursor = NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (keys); i++) {
+    g_autofree gchar *pem = pem_of (keys[i], FALSE, NULL);
+
+    g_string_append (text, pem);
+  }
+  g_object_set (rig->element, "key", text->str, NULL);
+  gst_util_set_object_arg (G_OBJECT (rig->element), "on-failure", "mark");
+  for (gint i = 0; letters[i]; i++) {
+    if (letters[i] == 'u')
+      rig_push (rig, 1, 0);
+    else
+      rig_push_signed (rig, keys[letters[i] - 'a'], NULL, TEST_NOW - i * 1000L);
+    g_autoptr (GstBuffer) packet = gst_harness_pull (rig->h);
+    gst_buffer_copy_into (frame, packet, GST_BUFFER_COPY_META, 0, -1);
+  }
+
+  g_autoptr (GstBuffer) copy = gst_buffer_copy (frame);
+  g_string_truncate (text, 0);
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta (copy, &cursor));) {
+    GstStructure *fields =
+        gst_custom_meta_get_structure ((GstCustomMeta *) meta);
+    guint64 time = 0;
+
+    g_string_append (text, gst_structure_get_string (fields, "verdict"));
+    gst_structure_get_uint64 (fields, "signed-time", &time);
+    for (gsize i = 0; i < G_N_ELEMENTS (keys); i++)
+      if (g_strcmp0 (gst_structure_get_string (fields, "fingerprint"),
+              flowsig_key_get_fingerprint (keys[i])) == 0)
+        g_string_append_printf (
+            text, " %c %d", "abc"[i], (gint) (TEST_NOW / 1000 - time));
+    g_string_append (text, ", ");
+  }
+  assert_equals_string (text->str, frames[__i__][1]);
+}
+GST_END_TEST
+
 GST_START_TEST (lists_are_filtered_and_drops_are_not_discontinuities)
 {
   g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
@@ -208,25 +266,35 @@ GST_START_TEST (the_time_limits_reach_the_verifier)
 }
 GST_END_TEST
 
+#define EXTMAP(id) ", extmap-" #id "=\"" FLOWSIG_EXTENSION_URI "\""
+
+static void
+assert_caps (Rig *rig, const gchar *text)
+{
+  g_autoptr (GstCaps) expected = gst_caps_from_string (text);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->h->sinkpad);
+
+  fail_unless (gst_caps_is_equal (caps, expected));
+}
+
 GST_START_TEST (caps_give_the_id_unless_the_user_did)
 {
   g_autoptr (Rig) rig = rig_new ("flowverify");
   g_autoptr (FlowsigSigner) signer = test_signer_new (rig->key, NULL);
   g_autoptr (GPtrArray) originals = test_rtp_stream_new ((TestRtp){ 0 }, 2);
-  g_autoptr (GstCaps) plain = gst_caps_from_string (RIG_CAPS);
 
   flowsig_signer_set_extension (signer, 7, FALSE);
   g_autoptr (GPtrArray) packets =
       test_sign (signer, originals, g_get_real_time ());
-  rig_play (rig, RIG_CAPS ", extmap-7=\"" FLOWSIG_EXTENSION_URI "\"");
+  /* Two signers in series, of which the last is undone first. */
+  rig_play (rig, RIG_CAPS EXTMAP (14) EXTMAP (7));
   rig_push_bytes (rig, packets->pdata[0]);
+  assert_caps (rig, RIG_CAPS EXTMAP (14));
   g_object_set (rig->element, "extension-id", 14, NULL);
   rig_push_bytes (rig, packets->pdata[1]);
   rig_assert_stat (rig, "verified", 1);
   rig_assert_stat (rig, "unsigned", 1);
-
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->h->sinkpad);
-  fail_unless (gst_caps_is_equal (caps, plain));
+  assert_caps (rig, RIG_CAPS EXTMAP (7));
 }
 GST_END_TEST
 
@@ -271,6 +339,8 @@ verify_suite (void)
   tcase_add_test (tc, everything_else_is_dropped_and_counted);
   tcase_add_test (tc, marking_passes_everything_and_names_no_signer);
   tcase_add_test (tc, an_earlier_verdict_does_not_survive);
+  tcase_add_loop_test (tc, a_frame_has_the_verdict_of_its_weakest_packet, 0,
+      G_N_ELEMENTS (frames));
   tcase_add_test (tc, lists_are_filtered_and_drops_are_not_discontinuities);
   tcase_add_test (tc, replay_stays_closed_through_flushes_and_new_settings);
   tcase_add_test (tc, the_time_limits_reach_the_verifier);

@@ -17,6 +17,7 @@ test_pipeline_env = {
 }
 
 foreach name, helpers : {
+  'metas': [],
   'players': ['ffmpeg.c'],
   'roundtrip': [],
   'states': [],
