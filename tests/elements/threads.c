@@ -507,6 +507,7 @@ GST_START_TEST (any_changes_pass_only_originals_and_nothing_hangs)
     { "sign.key", { pems[0], pems[1], pems[2], "junk" } },
     { "sign.key-file", { key_file, NULL, junk } },
     { "key-passphrase", { NULL, "unneeded" } },
+    { "key-passphrase-file", { NULL, "/nonexistent" } },
     { "certificate-file", { NULL, stress.certificate_file, junk } },
     { "mutable-extensions", { NULL, "3,5", "none", "junk" } },
     { "context", { "", "other" } },
