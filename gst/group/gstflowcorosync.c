@@ -20,6 +20,7 @@ typedef struct
   GstFlowTransport transport;
   GstFlowReceiver receiver;
   cpg_handle_t handle;
+  gboolean overfull;
 } Connection;
 
 static guint64
@@ -28,20 +29,20 @@ address_of (guint32 node, guint32 pid)
   return (guint64) node << 32 | pid;
 }
 
-static const GstFlowReceiver *
-receiver_of (cpg_handle_t handle)
+static Connection *
+connection_of (cpg_handle_t handle)
 {
   gpointer connection = NULL;
 
   cpg_context_get (handle, &connection);
-  return &((Connection *) connection)->receiver;
+  return connection;
 }
 
 static void
 on_message (cpg_handle_t handle, const struct cpg_name *group, guint32 node,
     guint32 pid, void *data, size_t size)
 {
-  const GstFlowReceiver *receiver = receiver_of (handle);
+  const GstFlowReceiver *receiver = &connection_of (handle)->receiver;
   g_autoptr (GBytes) message = g_bytes_new (data, size);
 
   receiver->message (address_of (node, pid), message, receiver->data);
@@ -53,12 +54,17 @@ on_view (cpg_handle_t handle, const struct cpg_name *group,
     const struct cpg_address *left, size_t n_left,
     const struct cpg_address *joined, size_t n_joined)
 {
-  const GstFlowReceiver *receiver = receiver_of (handle);
-  g_autofree guint64 *addresses = g_new (guint64, n_members);
+  Connection *self = connection_of (handle);
+  guint64 addresses[CPG_MEMBERS_MAX];
 
+  /* libcpg has then overrun one of its lists, perhaps into another. */
+  if (MAX (n_members, MAX (n_left, n_joined)) > CPG_MEMBERS_MAX) {
+    self->overfull = TRUE;
+    return;
+  }
   for (gsize i = 0; i < n_members; i++)
     addresses[i] = address_of (members[i].nodeid, members[i].pid);
-  receiver->view (addresses, n_members, receiver->data);
+  self->receiver.view (addresses, n_members, self->receiver.data);
 }
 
 static gboolean
@@ -79,6 +85,15 @@ still_connected (cs_error_t result, GError **error)
   return FALSE;
 }
 
+static void
+explain_crowd (const gchar *state, GError **error)
+{
+  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+      "the group %s %d processes that Corosync can list; stop some ('sudo "
+      "corosync-cpgtool' shows them), or split the conference",
+      state, CPG_MEMBERS_MAX);
+}
+
 static gboolean
 dispatch (GstFlowTransport *transport, GError **error)
 {
@@ -88,8 +103,11 @@ dispatch (GstFlowTransport *transport, GError **error)
   /* Whatever is still queued, nobody will report the next leaver. */
   if (poll (&socket, 1, 0) > 0)
     return still_connected (CS_ERR_LIBRARY, error);
-  return still_connected (
-      cpg_dispatch (self->handle, CS_DISPATCH_ONE_NONBLOCKING), error);
+
+  cs_error_t result = cpg_dispatch (self->handle, CS_DISPATCH_ONE_NONBLOCKING);
+  if (self->overfull)
+    explain_crowd ("has more than the", error);
+  return !self->overfull && still_connected (result, error);
 }
 
 static gboolean
@@ -123,10 +141,31 @@ should_retry (cs_error_t result, gint64 start)
   return TRUE;
 }
 
+/* Corosync would admit one too many, and so end the group for all. */
+static cs_error_t
+check_room (cpg_handle_t handle, const struct cpg_name *group)
+{
+  struct cpg_iteration_description_t member;
+  cpg_iteration_handle_t members;
+  cs_error_t result = cpg_iteration_initialize (
+      handle, CPG_ITERATION_ONE_GROUP, group, &members);
+
+  if (result != CS_OK)
+    return result;
+  for (guint i = 0; i < CPG_MEMBERS_MAX && result == CS_OK; i++)
+    result = cpg_iteration_next (members, &member);
+  cpg_iteration_finalize (members);
+  if (result == CS_OK)
+    return CS_ERR_NO_SPACE;
+  return result == CS_ERR_NO_SECTIONS ? CS_OK : result;
+}
+
 static void
 explain_refusal (cs_error_t result, GError **error)
 {
-  if (result == CS_ERR_ACCESS || result == CS_ERR_SECURITY)
+  if (result == CS_ERR_NO_SPACE)
+    explain_crowd ("already has the", error);
+  else if (result == CS_ERR_ACCESS || result == CS_ERR_SECURITY)
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED,
         "Corosync does not admit this user; put 'uidgid { uid: %u }', on three "
         "lines, in a file in /etc/corosync/uidgid.d and restart Corosync",
@@ -176,6 +215,8 @@ gst_flow_corosync_join (
     result = cpg_fd_get (self->handle, &self->transport.fd);
     if (result == CS_OK)
       result = cpg_local_get (self->handle, &node);
+    if (result == CS_OK)
+      result = check_room (self->handle, &name);
     if (result == CS_OK)
       result = cpg_join (self->handle, &name);
   } while (should_retry (result, start));

@@ -15,6 +15,7 @@
  * ]|
  */
 #include "gstflowcipher.h"
+#include "gstflowepochs.h"
 #include "gstflowgroupbin.h"
 
 #include <string.h>
@@ -101,6 +102,19 @@ forget_history (GstFlowDecrypt *self, History *history)
   }
   self->histories = g_list_remove (self->histories, history);
   g_free (history);
+}
+
+static void
+drop_ciphers_of (GstFlowDecrypt *self, const History *history)
+{
+  for (GList *link = self->ciphers.head, *next; link; link = next) {
+    Run *run = link->data;
+
+    next = link->next;
+    if (memcmp (run->header.mki.epoch, history->id,
+            sizeof run->header.mki.epoch) == 0)
+      drop_cipher (self, run);
+  }
 }
 
 /* `index` is that of one of the epoch's members. */
@@ -213,6 +227,8 @@ convert (GstFlowGroupBin *bin, GstBuffer **packet)
   return GST_FLOW_OUTCOME_PASSED;
 }
 
+/* A history stays while any member here holds its epoch, because the element
+ * may be given that member's group and key. */
 static void
 prune (GstFlowGroupBin *bin)
 {
@@ -224,7 +240,11 @@ prune (GstFlowGroupBin *bin)
         gst_flow_seat_find_epoch (bin->seat, history->id, sizeof history->id);
 
     next = link->next;
-    if (!epoch)
+    if (epoch)
+      continue;
+    if (gst_flow_epoch_is_held (history->id))
+      drop_ciphers_of (self, history);
+    else
       forget_history (self, history);
   }
 }

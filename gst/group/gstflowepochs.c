@@ -16,11 +16,18 @@ typedef struct
   GstClockTime end;
 } Held;
 
+/* Those of every member. Nothing is locked under this. */
+static GMutex all_held_lock;
+static GQueue all_held;
+
 static void
 held_free (gpointer data)
 {
   Held *held = data;
 
+  g_mutex_lock (&all_held_lock);
+  g_queue_remove (&all_held, held);
+  g_mutex_unlock (&all_held_lock);
   flowsig_epoch_unref (held->epoch);
   g_free (held);
 }
@@ -36,6 +43,9 @@ hold (GstFlowEpochs *self, FlowsigEpoch *epoch)
   Held *held = g_new (Held, 1);
   *held = (Held){ flowsig_epoch_ref (epoch), GST_CLOCK_TIME_NONE };
   g_queue_push_tail (&self->held, held);
+  g_mutex_lock (&all_held_lock);
+  g_queue_push_tail (&all_held, held);
+  g_mutex_unlock (&all_held_lock);
 }
 
 GstClockTime
@@ -74,14 +84,28 @@ gst_flow_epochs_clear (GstFlowEpochs *self)
   g_queue_clear_full (&self->held, held_free);
 }
 
-FlowsigEpoch *
-gst_flow_epochs_find (const GstFlowEpochs *self, const guint8 *id, gsize size)
+static FlowsigEpoch *
+find (const GQueue *queue, const guint8 *id, gsize size)
 {
-  for (GList *link = self->held.tail; link; link = link->prev) {
+  for (GList *link = queue->tail; link; link = link->prev) {
     Held *held = link->data;
 
     if (memcmp (flowsig_epoch_get_id (held->epoch), id, size) == 0)
       return held->epoch;
   }
   return NULL;
+}
+
+FlowsigEpoch *
+gst_flow_epochs_find (const GstFlowEpochs *self, const guint8 *id, gsize size)
+{
+  return find (&self->held, id, size);
+}
+
+gboolean
+gst_flow_epoch_is_held (const guint8 id[FLOWSIG_EPOCH_ID_SIZE])
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&all_held_lock);
+
+  return find (&all_held, id, FLOWSIG_EPOCH_ID_SIZE) != NULL;
 }

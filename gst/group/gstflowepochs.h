@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The epochs that a member can read, and when each is wiped. It has no lock. */
+/* The epochs that a member can read, and when each is wiped. The caller locks.
+ */
 #pragma once
 
 #include <flowsig/group.h>
@@ -18,6 +19,9 @@ typedef struct
 GstClockTime gst_flow_epochs_update (GstFlowEpochs *self, FlowsigEpoch *current,
     FlowsigEpoch *next, GstClockTime now);
 void gst_flow_epochs_clear (GstFlowEpochs *self);
+
+/* Whether any member in this process can read the epoch. From any thread. */
+gboolean gst_flow_epoch_is_held (const guint8 id[FLOWSIG_EPOCH_ID_SIZE]);
 
 /* The newest whose id starts with these bytes, or NULL. */
 FlowsigEpoch *gst_flow_epochs_find (

@@ -11,6 +11,10 @@
 GST_DEBUG_CATEGORY_STATIC (gst_flow_group_debug);
 #define GST_CAT_DEFAULT gst_flow_group_debug
 
+/* Packets without a key are normal for a moment, while members come and go. */
+#define NO_KEY_PATIENCE (3 * GST_SECOND)
+#define WARNING_INTERVAL (10 * GST_SECOND)
+
 G_DEFINE_ABSTRACT_TYPE (GstFlowGroupBin, gst_flow_group_bin, GST_TYPE_BIN)
 
 void
@@ -19,6 +23,33 @@ gst_flow_group_bin_count_run (GstFlowGroupBin *self)
   GST_OBJECT_LOCK (self);
   self->runs++;
   GST_OBJECT_UNLOCK (self);
+}
+
+static void
+note_no_key (GstFlowGroupBin *self)
+{
+  g_autoptr (GstClock) clock = gst_system_clock_obtain ();
+  GstClockTime now = gst_clock_get_time (clock);
+
+  GST_OBJECT_LOCK (self);
+  gboolean has_new_epoch = self->has_new_epoch;
+  self->has_new_epoch = FALSE;
+  GST_OBJECT_UNLOCK (self);
+
+  if (has_new_epoch || !GST_CLOCK_TIME_IS_VALID (self->last_no_key) ||
+      now - self->last_no_key > WARNING_INTERVAL)
+    self->no_key_due = MAX (self->no_key_due, now + NO_KEY_PATIENCE);
+  self->last_no_key = now;
+  if (now < self->no_key_due)
+    return;
+
+  self->no_key_due = now + WARNING_INTERVAL;
+  GST_ELEMENT_WARNING (self, STREAM, DECRYPT_NOKEY,
+      ("Packets keep coming that are not encrypted for the group \"%s\". Check "
+       "that the sender has flowencrypt with the same group, that each trusts "
+       "the other's key, and that their Corosyncs are one cluster.",
+          gst_flow_seat_get_group (self->seat)),
+      (NULL));
 }
 
 /* Takes the packet, and leaves the result or NULL. Returns FALSE instead if
@@ -35,6 +66,8 @@ convert (GstFlowGroupBin *self, GstBuffer **packet)
   if (outcome == GST_FLOW_OUTCOME_NO_KEY && klass->waits_for_key)
     return FALSE;
 
+  if (outcome == GST_FLOW_OUTCOME_NO_KEY)
+    note_no_key (self);
   if (outcome == GST_FLOW_OUTCOME_PASSED) {
     self->pending_discont = FALSE;
   } else {
@@ -207,10 +240,15 @@ on_prune (gpointer data)
 }
 
 static void
-on_epoch (const gchar *group, FlowsigEpoch *epoch, gpointer self)
+on_epoch (const gchar *group, FlowsigEpoch *epoch, gpointer data)
 {
+  GstFlowGroupBin *self = data;
   g_autoptr (GString) id = g_string_new (NULL);
   GValue members = G_VALUE_INIT;
+
+  GST_OBJECT_LOCK (self);
+  self->has_new_epoch = TRUE;
+  GST_OBJECT_UNLOCK (self);
 
   for (gsize i = 0; i < FLOWSIG_EPOCH_ID_SIZE; i++)
     g_string_append_printf (id, "%02x", flowsig_epoch_get_id (epoch)[i]);
@@ -228,7 +266,7 @@ on_epoch (const gchar *group, FlowsigEpoch *epoch, gpointer self)
       flowsig_epoch_get_number (epoch), "id", G_TYPE_STRING, id->str, NULL);
   gst_structure_take_value (fields, "members", &members);
   GST_INFO_OBJECT (self, "%" GST_PTR_FORMAT, fields);
-  gst_element_post_message (self, gst_message_new_element (self, fields));
+  gst_element_post_message (data, gst_message_new_element (data, fields));
 }
 
 static void
@@ -256,6 +294,8 @@ start (GstFlowGroupBin *self)
   self->runs = 0;
   GST_OBJECT_UNLOCK (self);
   self->pending_discont = FALSE;
+  self->no_key_due = 0;
+  self->last_no_key = GST_CLOCK_TIME_NONE;
 
   g_mutex_lock (&self->settings_lock);
   GstFlowSeat *seat = gst_flow_cipher_try (&error)

@@ -37,6 +37,9 @@ typedef struct
   GstPad *srcpad;
   /* The streaming thread's own. */
   gboolean pending_discont;
+  /* When to warn if packets go on having no key, and when the last had none. */
+  GstClockTime no_key_due;
+  GstClockTime last_no_key;
 
   /* Guards the settings, and is taken before the runs lock. */
   GMutex settings_lock;
@@ -52,6 +55,8 @@ typedef struct
   /* Under the object lock. */
   guint64 outcomes[GST_FLOW_N_OUTCOMES];
   guint64 runs;
+  /* An epoch has come since the last packet without a key. */
+  gboolean has_new_epoch;
 } GstFlowGroupBin;
 
 typedef struct

@@ -450,6 +450,13 @@ gst_flow_seat_free (GstFlowSeat *seat)
   member->seats = g_list_remove (member->seats, seat);
   gboolean was_last = member->seats == NULL;
   g_mutex_unlock (&member->state_lock);
+  /* Whoever this seat kept out stays out. */
+  for (GList *link = member->seats; link; link = link->next) {
+    GstFlowSeat *other = link->data;
+    g_autoptr (FlowsigKeyring) wider = other->trusted;
+
+    other->trusted = keys_in_both (wider, seat->trusted);
+  }
   follow_seats (member);
   g_mutex_unlock (&member->group_lock);
   if (was_last)
@@ -474,6 +481,12 @@ gst_flow_seat_set_trusted (GstFlowSeat *seat, FlowsigKeyring *trusted)
   g_set_object (&seat->trusted, trusted);
   follow_seats (seat->member);
   g_mutex_unlock (&seat->member->group_lock);
+}
+
+const gchar *
+gst_flow_seat_get_group (GstFlowSeat *seat)
+{
+  return seat->member->membership.group;
 }
 
 void

@@ -39,8 +39,10 @@ GstFlowSeat *gst_flow_seat_new (const GstFlowMembership *membership,
 /* `listener` hears of the present state, and then of changes. */
 void gst_flow_seat_listen (
     GstFlowSeat *seat, const GstFlowListener *listener, gpointer data);
-/* Waits for a call to the listener. The last seat leaves the group. */
+/* Waits for a call to the listener. The other seats lose the keys that this one
+ * lacks, and the last seat leaves the group. */
 void gst_flow_seat_free (GstFlowSeat *seat);
+const gchar *gst_flow_seat_get_group (GstFlowSeat *seat);
 
 /* An epoch with a member who is no longer trusted is withdrawn on return. */
 void gst_flow_seat_set_trusted (GstFlowSeat *seat, FlowsigKeyring *trusted);

@@ -249,6 +249,66 @@ GST_START_TEST (a_member_who_loses_trust_reads_no_more)
 }
 GST_END_TEST
 
+GST_START_TEST (stopping_an_element_readmits_nobody)
+{
+  g_autofree gchar *only_ann = party_keys (1);
+  g_autofree gchar *both = party_keys (2);
+
+  party_gather (2);
+  g_object_set (ann->in->element, "trusted-keys", only_ann, NULL);
+  end_await_epoch (ann->out, 1);
+  g_clear_pointer (&ann->in, end_free);
+
+  /* Nor does handing over to a new element that lists him. */
+  g_autoptr (End) out = end_play (end_new ("flowencrypt", ann));
+  g_clear_pointer (&ann->out, end_free);
+  g_autoptr (End) witness = end_play (end_new ("flowdecrypt", ann));
+  end_await_message (witness, GST_MESSAGE_WARNING, "trust");
+  g_autoptr (GBytes) packet = encrypt_rtp (out, 1, 1);
+  fail_if (decrypts (bob->in, packet));
+
+  g_object_set (out->element, "trusted-keys", both, NULL);
+  end_await_epoch (out, 2);
+  assert_heard (out, bob->in, 1, 2);
+}
+GST_END_TEST
+
+static gboolean
+warns_after (End *end, GstClockTime pause, GBytes *packet)
+{
+  gst_test_clock_advance_time (party_clock, (GstClockTimeDiff) pause);
+  fail_if (decrypts (end, packet));
+
+  g_autoptr (GstMessage) message =
+      gst_bus_pop_filtered (end->bus, GST_MESSAGE_WARNING);
+  return message != NULL;
+}
+
+GST_START_TEST (a_mistyped_group_is_named)
+{
+  g_autoptr (End) in = end_new ("flowdecrypt", bob);
+
+  party_gather (1);
+  g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 1);
+  g_object_set (in->element, "group", "cal", NULL);
+  end_await_epoch (end_play (in), 1);
+
+  /* A few around each change of epoch are no news, nor is a rare stray. */
+  fail_if (warns_after (in, 0, packet));
+  g_signal_emit_by_name (in->element, "refresh");
+  end_await_epoch (in, 1);
+  fail_if (warns_after (in, 4 * GST_SECOND, packet));
+  fail_if (warns_after (in, 11 * GST_SECOND, packet));
+  fail_if (warns_after (in, 3 * GST_SECOND - 1, packet));
+
+  fail_unless (warns_after (in, 1, packet));
+  fail_if (warns_after (in, 9 * GST_SECOND, packet));
+  gst_test_clock_advance_time (party_clock, GST_SECOND);
+  fail_if (decrypts (in, packet));
+  end_await_message (in, GST_MESSAGE_WARNING, "for the group \"cal\"");
+}
+GST_END_TEST
+
 GST_START_TEST (an_untrusted_process_is_reported_and_can_be_admitted)
 {
   g_autofree gchar *two = party_keys (2);
@@ -382,6 +442,8 @@ add_tests (TCase *tc)
   tcase_add_test (tc, nothing_is_sent_before_there_is_a_key);
   tcase_add_loop_test (
       tc, a_member_who_loses_trust_reads_no_more, 0, N_PROTOCOLS);
+  tcase_add_test (tc, stopping_an_element_readmits_nobody);
+  tcase_add_test (tc, a_mistyped_group_is_named);
   tcase_add_test (tc, an_untrusted_process_is_reported_and_can_be_admitted);
   tcase_add_test (tc, keys_that_fail_to_load_while_playing_trust_nobody);
   tcase_add_test (tc, elements_with_one_key_are_one_member);

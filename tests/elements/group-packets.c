@@ -259,6 +259,29 @@ GST_START_TEST (replay_stays_closed_through_flushes_and_restarts)
 }
 GST_END_TEST
 
+static void
+restart_in (End *end, const gchar *group, guint n_members)
+{
+  gst_element_set_state (end->element, GST_STATE_NULL);
+  g_object_set (end->element, "group", group, NULL);
+  gst_element_set_state (end->element, GST_STATE_PLAYING);
+  gst_harness_set_src_caps_str (end->h, "application/x-srtp");
+  end_await_epoch (end, n_members);
+}
+
+GST_START_TEST (replay_stays_closed_through_a_stay_in_another_group)
+{
+  party_gather (2);
+  g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 1);
+  fail_unless (decrypts (bob->in, packet));
+
+  restart_in (bob->in, "other", 1);
+  restart_in (bob->in, "call", 2);
+  fail_if (decrypts (bob->in, packet));
+  assert_heard (ann->out, bob->in, 1, 2);
+}
+GST_END_TEST
+
 GST_START_TEST (no_key_reaches_caps_logs_or_graphs)
 {
   g_autofree gchar *log_file = NULL;
@@ -379,6 +402,7 @@ add_tests (TCase *tc)
   tcase_add_test (tc, what_cannot_be_encrypted_is_dropped);
   tcase_add_test (tc, many_runs_are_bounded_and_reopen_no_replay);
   tcase_add_test (tc, replay_stays_closed_through_flushes_and_restarts);
+  tcase_add_test (tc, replay_stays_closed_through_a_stay_in_another_group);
   tcase_add_test (tc, no_key_reaches_caps_logs_or_graphs);
   tcase_add_test (tc, caps_cross_under_the_other_name);
   tcase_add_loop_test (tc, signing_works_in_both_orders, 0, 4);

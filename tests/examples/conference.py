@@ -191,6 +191,12 @@ class ConferenceTest(cluster.ClusterTest):
         bystander.wait("view")
         return bystander
 
+    def crowd(self, node, size):
+        program = self.run_on(node, "cpg_bystander.py", self.protocol, size)
+        crowd = Process("the crowd", program)
+        self.addCleanup(crowd.stop)
+        crowd.wait("crowd")
+
     def agree(self, members, since):
         """Waits for a new epoch that they share. Returns when the last had it."""
         while True:

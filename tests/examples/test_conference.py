@@ -114,6 +114,20 @@ class CallTest(ConferenceTest):
         self.assert_nothing_lost([ann, bob])
         self.assert_no_errors(ann, bob)
 
+    def test_a_group_stays_within_what_corosync_can_list(self):
+        (node,) = self.start_cluster(1)
+        ann, bob = self.member("ann", node), self.member("bob", node)
+        self.crowd(node, 126)
+        bystander = self.bystander(node)
+        ann.do("join")
+        bystander.wait("view", size=128)
+        bob.do("join")
+        self.assertRegex(bob.wait("error")[0].text, "already has the 128.*stop some")
+        self.assertEqual(ann.said("error"), [])
+
+        self.crowd(node, 1)
+        self.assertRegex(ann.wait("error")[0].text, "withdrawn.*more than the 128")
+
     def test_without_corosync_the_error_says_how_to_start_it(self):
         ann = self.member("ann", cluster.Node(self, 1))
         ann.do("talk")
