@@ -4,6 +4,8 @@
 // NOLINTBEGIN(misc-no-recursion)
 #include "group/keytree.h"
 
+#include "base/secret.h"
+
 #define IS_LEAF 1
 #define HAS_KEY 2
 
@@ -24,7 +26,7 @@ flowsig_node_free (FlowsigNode *node)
     return;
   flowsig_node_free (node->left);
   flowsig_node_free (node->right);
-  g_free (node);
+  flowsig_secret_free (node, sizeof *node);
 }
 
 FlowsigNode *
@@ -49,8 +51,10 @@ flowsig_node_graft (FlowsigNode *node, FlowsigNode *added)
 void
 flowsig_node_forget_keys (FlowsigNode *node)
 {
-  for (; node; node = node->parent)
-    node->has_key = FALSE;
+  for (; node; node = node->parent) {
+    node->has_key = node->has_secret = FALSE;
+    flowsig_secret_wipe (&node->secret);
+  }
 }
 
 static guint
@@ -89,8 +93,12 @@ copy_part (const FlowsigNode *old, const FlowsigRun *run, GPtrArray *promoted)
   }
 
   /* A leaver knows the secret of every node that was above it. */
-  copy->has_key = old->has_key && promoted->len == before;
-  copy->key = old->key;
+  if (old->has_key && promoted->len == before) {
+    copy->has_key = TRUE;
+    copy->key = old->key;
+    copy->has_secret = old->has_secret;
+    copy->secret = old->secret;
+  }
   return copy;
 }
 
@@ -114,6 +122,24 @@ flowsig_node_prune (
   *sponsor = deepest ? flowsig_node_get_rightmost (deepest)
                      : flowsig_node_find_shallowest (copy, is_leaf, NULL);
   return copy;
+}
+
+gboolean
+flowsig_node_take_path (
+    FlowsigNode *tree, const FlowsigNode *sent, guint sponsor)
+{
+  if (!tree->left != !sent->left || tree->member != sent->member)
+    return FALSE;
+  if (flowsig_node_find_leaf (tree, sponsor)) {
+    tree->has_key = sent->has_key;
+    tree->key = sent->key;
+  }
+  return tree->has_key == sent->has_key &&
+      (!tree->has_key ||
+          memcmp (&tree->key, &sent->key, sizeof tree->key) == 0) &&
+      (!tree->left ||
+          (flowsig_node_take_path (tree->left, sent->left, sponsor) &&
+              flowsig_node_take_path (tree->right, sent->right, sponsor)));
 }
 
 FlowsigNode *

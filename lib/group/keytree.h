@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The public side of TGDH and STR: a binary tree with a member at each leaf,
- * and a blinded key at each node. A node whose key is not known is a hole, and
- * so is every node above it. */
+/* The key tree of TGDH and STR: a binary tree with a member at each leaf, and a
+ * blinded key at each node. A node whose key is not known is a hole, and so is
+ * every node above it.
+ *
+ * A node's key comes only from a member below it, and goes when any member
+ * below it does. So nothing that a member has said outlasts it. */
 #pragma once
 
 #include "group/protocol.h"
@@ -22,6 +25,9 @@ struct _FlowsigNode
 
   gboolean has_key;
   FlowsigPoint key;
+  /* Only above this member. It goes with the key. */
+  gboolean has_secret;
+  FlowsigSecret secret;
 };
 
 FlowsigNode *flowsig_node_new_leaf (const FlowsigRun *run, guint member);
@@ -35,6 +41,11 @@ FlowsigNode *flowsig_node_graft (FlowsigNode *node, FlowsigNode *added);
  * the leaf that is to renew its share: beside the deepest leaver, if any. */
 FlowsigNode *flowsig_node_prune (
     const FlowsigNode *tree, const FlowsigRun *run, FlowsigNode **sponsor);
+
+/* Takes the keys of the sponsor's leaf, and of the nodes above it, from `sent`.
+ * FALSE if the trees differ in anything else. */
+gboolean flowsig_node_take_path (FlowsigNode *tree, const FlowsigNode *sent,
+    guint sponsor) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Makes holes of the node and all above it. */
 void flowsig_node_forget_keys (FlowsigNode *node);

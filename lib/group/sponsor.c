@@ -8,17 +8,6 @@
  * upwards for as long as it can. So each hole is filled exactly once. */
 #include "group/sponsor.h"
 
-#include "base/secret.h"
-
-/* The longest path, as it was, as its sponsor renews it, and after a merge. */
-#define MAX_KNOWN (3 * FLOWSIG_GROUP_MAX_MEMBERS)
-
-typedef struct
-{
-  FlowsigPoint key;
-  FlowsigSecret secret;
-} Known;
-
 typedef struct
 {
   FlowsigMergeFunc merge;
@@ -26,64 +15,28 @@ typedef struct
   FlowsigNode *root;
   FlowsigNode *trees[FLOWSIG_GROUP_MAX_MEMBERS];
   guint trees_due;
+  /* This member's own part, until its sponsor has sent the same tree. */
+  FlowsigNode *own;
+  guint sponsor;
   gboolean is_filling;
-
-  /* The secrets of nodes above this member, found by their keys. */
-  Known known[MAX_KNOWN];
-  guint n_known;
 } State;
 
-static const Known *
-recall (const State *state, const FlowsigNode *node)
-{
-  for (guint i = 0; node->has_key && i < state->n_known; i++)
-    if (memcmp (&state->known[i].key, &node->key, sizeof node->key) == 0)
-      return &state->known[i];
-  return NULL;
-}
-
-static void
-remember (State *state, const FlowsigPoint *key, const FlowsigSecret *secret)
-{
-  /* Any but a leaf's can be computed again, and a new leaf's comes first. */
-  if (state->n_known < MAX_KNOWN)
-    state->known[state->n_known++] = (Known){ *key, *secret };
-}
-
-/* From the secret of `node` to that of its parent. */
-static void
-step_up (FlowsigRun *run, const FlowsigNode *node, FlowsigSecret *secret)
-{
-  g_auto (FlowsigPoint) shared;
-
-  flowsig_point_multiply (
-      run->curve, &shared, secret, &flowsig_node_get_sibling (node)->key);
-  flowsig_scalar_from_point (run->curve, secret, &shared);
-}
-
-/* `top` is above `leaf`, this member's, and has no hole below it. */
+/* Finds the secrets from this member's leaf up to `top`, which has no hole
+ * below it. */
 static gboolean
-find_secret (State *state, FlowsigRun *run, const FlowsigNode *leaf,
-    const FlowsigNode *top, FlowsigSecret *secret)
+find_secrets (FlowsigRun *run, FlowsigNode *node, const FlowsigNode *top)
 {
-  const FlowsigNode *start = NULL;
+  for (; node->has_secret && node != top; node = node->parent) {
+    g_auto (FlowsigPoint) shared = { 0 };
 
-  for (const FlowsigNode *node = leaf; node != top->parent;
-       node = node->parent) {
-    const Known *known = recall (state, node);
-
-    if (!known)
-      break;
-    start = node;
-    *secret = known->secret;
+    if (node->parent->has_secret)
+      continue;
+    flowsig_point_multiply (run->curve, &shared, &node->secret,
+        &flowsig_node_get_sibling (node)->key);
+    flowsig_scalar_from_point (run->curve, &node->parent->secret, &shared);
+    node->parent->has_secret = TRUE;
   }
-  for (const FlowsigNode *node = start; node && node != top;
-       node = node->parent) {
-    step_up (run, node, secret);
-    if (node->parent->has_key)
-      remember (state, &node->parent->key, secret);
-  }
-  return start != NULL;
+  return top->has_secret;
 }
 
 static FlowsigNode *
@@ -111,25 +64,22 @@ needs_key (const State *state, const FlowsigNode *hole)
 static gboolean
 make_keys (State *state, FlowsigRun *run, FlowsigNode *leaf, GByteArray *keys)
 {
-  const FlowsigNode *node = lowest_hole (leaf);
-  g_auto (FlowsigSecret) secret = { 0 };
+  FlowsigNode *node = lowest_hole (leaf);
 
-  if (node == leaf)
-    flowsig_scalar_random (run->curve, &secret);
-  else if (!find_secret (state, run, leaf, node, &secret))
-    return FALSE;
-
-  for (;; node = node->parent) {
+  if (node == leaf) {
+    flowsig_scalar_random (run->curve, &leaf->secret);
+    leaf->has_secret = TRUE;
+  }
+  for (; find_secrets (run, leaf, node); node = node->parent) {
     FlowsigPoint key;
 
-    flowsig_point_multiply (run->curve, &key, &secret, NULL);
-    remember (state, &key, &secret);
+    flowsig_point_multiply (run->curve, &key, &node->secret, NULL);
     flowsig_append (keys, &key, sizeof key);
     if (!node->parent || !needs_key (state, node->parent) ||
         !flowsig_node_get_sibling (node)->has_key)
       return TRUE;
-    step_up (run, node, &secret);
   }
+  return FALSE;
 }
 
 static gboolean
@@ -158,30 +108,11 @@ find_turn (const State *state, FlowsigNode *leaf)
       : NULL;
 }
 
-/* Keeps only the secrets of the present path, so that none opens the past. */
-static void
-forget_others (State *state, const FlowsigNode *leaf)
-{
-  Known *kept = g_new0 (Known, MAX_KNOWN);
-  guint count = 0;
-
-  for (const FlowsigNode *node = leaf; node; node = node->parent) {
-    const Known *known = recall (state, node);
-
-    if (known)
-      kept[count++] = *known;
-  }
-  memcpy (state->known, kept, sizeof state->known);
-  state->n_known = count;
-  flowsig_secret_free (kept, sizeof state->known);
-}
-
 static gboolean
 advance (State *state, FlowsigRun *run)
 {
   FlowsigNode *root = state->root;
   FlowsigNode *leaf = flowsig_node_find_leaf (root, run->self);
-  g_auto (FlowsigSecret) secret = { 0 };
 
   if (root->left ? !can_be_filled (root) : !root->has_key) {
     if (state->is_filling || !find_turn (state, leaf))
@@ -190,10 +121,9 @@ advance (State *state, FlowsigRun *run)
     return make_keys (state, run, leaf, flowsig_run_send (run));
   }
 
-  if (!find_secret (state, run, leaf, root, &secret))
+  if (!find_secrets (run, leaf, root))
     return FALSE;
-  forget_others (state, leaf);
-  flowsig_run_finish (run, &secret);
+  flowsig_run_finish (run, &root->secret);
   return TRUE;
 }
 
@@ -220,13 +150,10 @@ flowsig_sponsor_start (
   FlowsigNode *tree, *sponsor;
 
   state->merge = merge;
-  if (old) {
+  if (old)
     tree = flowsig_node_prune (old->root, run, &sponsor);
-    state->n_known = old->n_known;
-    memcpy (state->known, old->known, old->n_known * sizeof (Known));
-  } else {
+  else
     tree = sponsor = flowsig_node_new_leaf (run, run->self);
-  }
   flowsig_node_forget_keys (sponsor);
 
   if (flowsig_run_count_parts (run) == 1) {
@@ -235,20 +162,33 @@ flowsig_sponsor_start (
     return state;
   }
   state->trees_due = flowsig_run_count_parts (run);
+  state->own = tree;
+  state->sponsor = sponsor->member;
   if (sponsor->member == run->self)
     run->curve->failed |= !send_tree (state, run, tree, sponsor);
-  flowsig_node_free (tree);
   return state;
 }
 
+/* Only a part's own members can check its tree. That is enough, since no epoch
+ * is used unless they confirm it. */
 static gboolean
-receive_tree (State *state, FlowsigRun *run, guint part, FlowsigCursor *step)
+receive_tree (State *state, FlowsigRun *run, guint from, FlowsigCursor *step)
 {
-  if (state->trees[part])
+  guint part = run->parts[from];
+  FlowsigNode **tree = &state->trees[part];
+
+  if (*tree)
     return FALSE;
-  state->trees[part] = flowsig_node_read (step, run, part);
-  if (!state->trees[part])
+  *tree = flowsig_node_read (step, run, part);
+  if (!*tree)
     return FALSE;
+  if (part == run->parts[run->self]) {
+    if (from != state->sponsor ||
+        !flowsig_node_take_path (state->own, *tree, from))
+      return FALSE;
+    flowsig_node_free (*tree);
+    *tree = g_steal_pointer (&state->own);
+  }
   if (--state->trees_due > 0)
     return TRUE;
 
@@ -266,7 +206,7 @@ flowsig_sponsor_receive (
   State *state = data;
 
   if (!state->root)
-    return receive_tree (state, run, run->parts[from], step);
+    return receive_tree (state, run, from, step);
 
   if (from == run->self)
     state->is_filling = FALSE;
@@ -282,7 +222,8 @@ flowsig_sponsor_free (gpointer data)
   State *state = data;
 
   flowsig_node_free (state->root);
+  flowsig_node_free (state->own);
   for (gsize i = 0; i < G_N_ELEMENTS (state->trees); i++)
     flowsig_node_free (state->trees[i]);
-  flowsig_secret_free (state, sizeof *state);
+  g_free (state);
 }

@@ -15,7 +15,8 @@ merge (FlowsigNode *tree, FlowsigNode *added)
     if (node->left) {
       g_ptr_array_add (pending, node->right);
       g_ptr_array_add (pending, node->left);
-      g_free (node);
+      node->left = node->right = NULL;
+      flowsig_node_free (node);
     } else {
       tree = flowsig_node_graft (tree, node);
     }

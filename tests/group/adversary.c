@@ -200,6 +200,53 @@ adversary_hear (Process *sender, GBytes *message, gpointer user_data)
       memcpy (&run->x[i], body, size);
 }
 
+static void
+on_change (Network *network, Process *process)
+{
+  adversary_watch (process, network->settings.user_data);
+}
+
+static gboolean
+on_message (Network *network, Process *sender, GBytes *message)
+{
+  adversary_hear (sender, message, network->settings.user_data);
+  return TRUE;
+}
+
+Network *
+adversary_party_new (
+    Adversary *adversary, FlowsigGroupProtocol protocol, guint size)
+{
+  Network *network = party_new (protocol, size);
+
+  network->settings.on_change = on_change;
+  network->settings.on_message = on_message;
+  network->settings.user_data = adversary;
+  for (guint i = 0; i < size; i++)
+    adversary_meet (party_at (network, i), adversary);
+  return network;
+}
+
+gboolean
+adversary_recall (
+    const FlowsigCurve *member, const FlowsigPoint *key, FlowsigSecret *secret)
+{
+  const Life *life = member->user_data;
+  g_autoptr (GList) held = g_hash_table_get_keys (life->secrets);
+
+  for (const GList *link = held; link; link = link->next) {
+    const FlowsigSecret *candidate = g_bytes_get_data (link->data, NULL);
+    FlowsigPoint point;
+
+    flowsig_point_multiply (&life->adversary->curve, &point, candidate, NULL);
+    if (memcmp (&point, key, sizeof point) == 0) {
+      *secret = *candidate;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 static gboolean
 learn (Search *search, const FlowsigSecret *secret)
 {
@@ -378,7 +425,8 @@ is_held_back (const Life *life, const GList *runs, const FlowsigSecret *secret)
 }
 
 static void
-attack_as (Adversary *adversary, const Life *life, Haul *haul)
+attack_as (
+    Adversary *adversary, const Life *life, gboolean holds_back, Haul *haul)
 {
   g_autoptr (GHashTable) known = table_new (NULL);
   g_autoptr (GHashTable) known_points = table_new (NULL);
@@ -402,7 +450,8 @@ attack_as (Adversary *adversary, const Life *life, Haul *haul)
         ((const Run *) link->data)->is_finished)
       add_offsets (&search, link->data);
   for (const GList *link = held; link; link = link->next)
-    if (!is_held_back (life, runs, g_bytes_get_data (link->data, NULL)))
+    if (!holds_back ||
+        !is_held_back (life, runs, g_bytes_get_data (link->data, NULL)))
       learn (&search, g_bytes_get_data (link->data, NULL));
 
   search_to_fixed_point (&search);
@@ -429,5 +478,15 @@ void
 adversary_attack (Adversary *adversary, Haul *haul)
 {
   for (guint i = 0; i < adversary->lives->len; i++)
-    attack_as (adversary, adversary->lives->pdata[i], haul);
+    attack_as (adversary, adversary->lives->pdata[i], TRUE, haul);
+}
+
+guint
+adversary_count_reached (Adversary *adversary, const Process *process)
+{
+  Haul haul = { 0 };
+
+  attack_as (adversary, process->group->curve.user_data, FALSE, &haul);
+  g_assert_cmpuint (haul.foreign, >, 0);
+  return haul.foreign_reached;
 }

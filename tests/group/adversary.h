@@ -18,6 +18,14 @@ void adversary_meet (Process *process, gpointer user_data);
 void adversary_watch (Process *process, gpointer user_data);
 void adversary_hear (Process *sender, GBytes *message, gpointer user_data);
 
+/* A party that tells the adversary all of that. */
+Network *adversary_party_new (
+    Adversary *adversary, FlowsigGroupProtocol protocol, guint size);
+
+/* FALSE unless the member has held the secret of this key. */
+gboolean adversary_recall (
+    const FlowsigCurve *member, const FlowsigPoint *key, FlowsigSecret *secret);
+
 typedef struct
 {
   /* Pairs of a member and an epoch: those that it had shared with
@@ -32,3 +40,7 @@ typedef struct
 /* Takes each member in turn, and adds to `haul`. The secrets of a member's own
  * epochs are held back, so reaching those shows that the adversary works. */
 void adversary_attack (Adversary *adversary, Haul *haul);
+
+/* How many epochs that this member was not in it can reach, from all that it
+ * has held. */
+guint adversary_count_reached (Adversary *adversary, const Process *process);

@@ -8,6 +8,8 @@ group_tests = {
   'balance': ['flowsig_sponsor_start'],
   'events': [],
   'histories': [],
+  'liars': ['flowsig_letter_write', 'flowsig_node_prune',
+    'flowsig_node_take_path', 'flowsig_point_multiply', 'flowsig_scalar_random'],
   'limits': [],
   'refusals': [],
   'secrecy': ['flowsig_node_prune', 'flowsig_scalar_random'],
@@ -24,7 +26,7 @@ foreach name, replaced : group_tests
     dependencies: party_dep)
   test('group-' + name, program,
     protocol: 'tap', suite: 'group', env: test_env, timeout: 300)
-  if name in ['balance', 'histories', 'limits', 'secrecy', 'strangers']
+  if name in ['balance', 'histories', 'liars', 'limits', 'secrecy', 'strangers']
     benchmark('group-' + name, program, args: ['-m', 'slow'],
       protocol: 'tap', env: test_env, timeout: 3600)
   endif

@@ -127,12 +127,18 @@ party_parse (GBytes *message)
 }
 
 void
+party_add_protocol_test (const gchar *suite, FlowsigGroupProtocol protocol,
+    const gchar *name, GTestDataFunc test)
+{
+  g_autofree gchar *path = g_strdup_printf (
+      "/%s/%s/%s", suite, flowsig_protocol_get (protocol)->name, name);
+
+  g_test_add_data_func (path, GINT_TO_POINTER (protocol), test);
+}
+
+void
 party_add_test (const gchar *suite, const gchar *name, GTestDataFunc test)
 {
-  for (gint protocol = 0; flowsig_protocol_get (protocol); protocol++) {
-    g_autofree gchar *path = g_strdup_printf (
-        "/%s/%s/%s", suite, flowsig_protocol_get (protocol)->name, name);
-
-    g_test_add_data_func (path, GINT_TO_POINTER (protocol), test);
-  }
+  for (gint protocol = 0; flowsig_protocol_get (protocol); protocol++)
+    party_add_protocol_test (suite, protocol, name, test);
 }

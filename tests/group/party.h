@@ -46,5 +46,8 @@ void party_assert_problem (Network *network, guint index, const gchar *words);
 GBytes *party_sign (const Process *process, const FlowsigLetter *letter);
 FlowsigLetter party_parse (GBytes *message);
 
-/* Adds "/SUITE/PROTOCOL/NAME" for each protocol, which is the test's data. */
+/* Adds "/SUITE/PROTOCOL/NAME" for one protocol, which is the test's data, or
+ * for each. */
+void party_add_protocol_test (const gchar *suite, FlowsigGroupProtocol protocol,
+    const gchar *name, GTestDataFunc test);
 void party_add_test (const gchar *suite, const gchar *name, GTestDataFunc test);

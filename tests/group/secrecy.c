@@ -28,6 +28,9 @@ restore_keys (const FlowsigNode *old, FlowsigNode *tree, const FlowsigRun *run)
   if (!left || !right)
     return left ? left : right;
   left->parent->has_key = old->has_key;
+  left->parent->key = old->key;
+  left->parent->has_secret = old->has_secret && old->has_key;
+  left->parent->secret = old->secret;
   return left->parent;
 }
 // NOLINTEND(misc-no-recursion)
@@ -94,33 +97,6 @@ test_random (gconstpointer protocol)
   assert_only_own (&haul);
 }
 
-static void
-on_change (Network *network, Process *process)
-{
-  adversary_watch (process, network->settings.user_data);
-}
-
-static gboolean
-on_message (Network *network, Process *sender, GBytes *message)
-{
-  adversary_hear (sender, message, network->settings.user_data);
-  return TRUE;
-}
-
-static Network *
-watched_party_new (
-    FlowsigGroupProtocol protocol, guint size, Adversary *adversary)
-{
-  Network *network = party_new (protocol, size);
-
-  network->settings.on_change = on_change;
-  network->settings.on_message = on_message;
-  network->settings.user_data = adversary;
-  for (guint i = 0; i < size; i++)
-    adversary_meet (party_at (network, i), adversary);
-  return network;
-}
-
 /* The last to join leaves and comes back, and then the first leaves. */
 static void
 test_leave_and_join (gconstpointer protocol)
@@ -129,7 +105,7 @@ test_leave_and_join (gconstpointer protocol)
     { 1, 1, 1, 0 }, { 0, 1, 1, 1 } };
   g_autoptr (Adversary) adversary = adversary_new ();
   g_autoptr (Network) network =
-      watched_party_new (GPOINTER_TO_INT (protocol), SIZE, adversary);
+      adversary_party_new (adversary, GPOINTER_TO_INT (protocol), SIZE);
   Haul haul = { 0 };
 
   for (gsize i = 0; i < G_N_ELEMENTS (views); i++) {
@@ -150,7 +126,7 @@ test_planted_fault (gconstpointer data)
       protocol == FLOWSIG_GROUP_PROTOCOL_STR;
   guint size = protocol == FLOWSIG_GROUP_PROTOCOL_TGDH ? 5 : SIZE;
   g_autoptr (Adversary) adversary = adversary_new ();
-  g_autoptr (Network) network = watched_party_new (protocol, size, adversary);
+  g_autoptr (Network) network = adversary_party_new (adversary, protocol, size);
   Haul haul = { 0 };
 
   party_gather (network, size);
