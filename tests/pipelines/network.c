@@ -43,6 +43,7 @@ struct _TestNetwork
   guint32 last_damaged_frame;
   TestTraffic traffic;
   guint8 seen[G_MAXUINT16 + 1];
+  guint8 lost[G_MAXUINT16 + 1];
 
   gint closed;
   /* Gets the first packet after closing, for its source address. */
@@ -75,15 +76,17 @@ forge (GstBuffer *genuine)
 }
 
 static gboolean
-loses (TestNetwork *network, GstBuffer *buffer)
+loses (TestNetwork *network, GstBuffer *buffer, guint16 seq)
 {
   guint32 frame = 0;
 
   gst_buffer_extract (buffer, TIMESTAMP_OFFSET, &frame, sizeof frame);
   if (g_rand_double (network->random) >= network->hazards.loss_rate ||
       (network->hazards.one_loss_a_frame &&
-          frame == network->last_damaged_frame))
+          frame == network->last_damaged_frame) ||
+      (network->hazards.one_loss_a_packet && network->lost[seq]))
     return FALSE;
+  network->lost[seq] = TRUE;
   network->last_damaged_frame = frame;
   return TRUE;
 }
@@ -99,8 +102,9 @@ carry (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
     g_async_queue_push (network->held, gst_buffer_copy_deep (info->data));
     return GST_PAD_PROBE_DROP;
   }
+  gst_buffer_extract (info->data, SEQ_OFFSET, &seq, sizeof seq);
   if (traffic->delivered >= SPARED_PACKETS) {
-    if (loses (network, info->data)) {
+    if (loses (network, info->data, seq)) {
       traffic->lost++;
       return GST_PAD_PROBE_DROP;
     }
@@ -109,7 +113,6 @@ carry (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
       deliver (network, info->data, forge (info->data));
     }
   }
-  gst_buffer_extract (info->data, SEQ_OFFSET, &seq, sizeof seq);
   traffic->delivered++;
   traffic->distinct += !network->seen[seq];
   network->seen[seq] = TRUE;

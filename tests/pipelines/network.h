@@ -37,6 +37,8 @@ typedef struct
    */
   gdouble loss_rate;
   gboolean one_loss_a_frame;
+  /* A sequence number that has been lost gets through the next time. */
+  gboolean one_loss_a_packet;
   /* A copy with another payload arrives just ahead of every fifth packet. */
   gboolean forger;
 } TestHazards;
