@@ -236,7 +236,8 @@ gst_flow_monitor_unblock (GstFlowMonitor *monitor)
   GstClockTime waited = now - MIN (monitor->blocked_since, now);
 
   monitor->blocked_since = GST_CLOCK_TIME_NONE;
-  excuse_stall (monitor, waited, now);
+  if (waited >= GST_MSECOND)
+    excuse_stall (monitor, waited, now);
   if (monitor->timer_awaits_unblock)
     gst_flow_timer_call_by (monitor->timer, 0);
   monitor->timer_awaits_unblock = FALSE;

@@ -77,7 +77,7 @@ GST_START_TEST (a_pause_does_not_count_towards_the_timeout)
 }
 GST_END_TEST
 
-/* Holds downstream up from 1 s, past the stream's timeout, until 5 s. */
+/* Holds downstream up past the stream's timeout, until 5 s. */
 static GstPadProbeReturn
 stall (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
@@ -93,7 +93,8 @@ GST_START_TEST (a_blocked_downstream_is_not_silence)
   g_autoptr (Rig) rig = start_authentic ();
   g_autoptr (GstQuery) drain = gst_query_new_drain ();
 
-  gst_test_clock_set_time (rig->clock, GST_SECOND);
+  /* A packet would put the timeout off by itself. */
+  gst_test_clock_set_time (rig->clock, __i__ == 0 ? 0 : GST_SECOND);
   gst_pad_add_probe (rig->h->sinkpad,
       GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
       stall, rig, NULL);
