@@ -83,8 +83,8 @@ gst_flow_trust_load (gchar *const sources[GST_FLOW_TRUST_COUNT],
       (sources[GST_FLOW_TRUST_CRL_FILE] ||
           sources[GST_FLOW_TRUST_EXPECTED_NAME])) {
     g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
-        "crl-file and expected-name apply only to certificates that ca-file "
-        "vouches for; set ca-file, or leave them out");
+        "crl-file and expected-name need an issuer; set ca-file, or leave them "
+        "out");
     return NULL;
   }
   if (!may_be_empty && !sources[GST_FLOW_TRUST_KEY_FILE] &&

@@ -55,6 +55,7 @@ flowsig_sources = files(
   'key/pem.c',
   'key/policy.c',
   'key/private.c',
+  'key/sender.c',
   'scheme/bignum.c',
   'scheme/dsa.c',
   'scheme/ecdsa.c',

@@ -4,6 +4,7 @@
 #include "command.h"
 
 #include "explain/explain.h"
+#include "key/keyring-private.h"
 #include "token/uri.h"
 
 #include <stdio.h>
@@ -55,6 +56,7 @@ inspect_keys (const gchar *location, const gchar *passphrase, gboolean as_pem)
   g_autoptr (GError) public_error = NULL;
   g_autoptr (GError) private_error = NULL;
 
+  keyring->takes_any_purpose = TRUE;
   /* A file may hold both kinds, such as a key with its certificate. */
   if (!flowsig_keyring_load (keyring, location, &public_error) &&
       public_error->code != FLOWSIG_ERROR_WRONG_HALF)

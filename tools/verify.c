@@ -138,7 +138,7 @@ find_misuse (const Options *options, gint argc)
   if (!options->keys && !options->issuers)
     return "say whom to trust, with --key NAME.pub or --ca CA.crt";
   if (options->expected_name && !options->issuers)
-    return "--expected-name applies only to certificates that --ca vouches for";
+    return "--expected-name needs --ca; give it, or leave the name out";
   if (options->json && g_strcmp0 (options->html_path, "-") == 0)
     return "--json and '--html -' both want standard output; give --html a "
            "file";

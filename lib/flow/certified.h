@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "flow/packet-private.h"
 #include "flow/trusted.h"
 #include "key/authority.h"
 
@@ -23,14 +24,20 @@ void flowsig_certified_free (FlowsigCertified *certified);
  * others. */
 void flowsig_certified_keep_invalid (FlowsigCertified *certified);
 
-/* The pieces of one packet, which need not be authentic, and its key hint. */
-void flowsig_certified_add_pieces (
+/* The pieces of one packet, which need not be authentic, and its key hint.
+ * Returns the id of the chain that they start or else complete, or 0. */
+guint64 flowsig_certified_add_pieces (
     FlowsigCertified *certified, FlowsigSlice pieces, guint32 hint, gint64 now);
 
 /* Appends the keys with this hint that are valid now. They last until the next
  * call to any function here. */
 void flowsig_certified_find (
     FlowsigCertified *certified, guint32 hint, gint64 now, GPtrArray *found);
+
+/* The signer of an authentic packet, with the name to show; borrowed. `found`
+ * has the trusted keys that the packet was judged under. */
+FlowsigKey *flowsig_certified_name (FlowsigCertified *certified,
+    const FlowsigPacket *packet, const GPtrArray *found, gint64 now);
 
 /* Why the last chain that came with this hint was refused, or NULL. */
 const gchar *flowsig_certified_get_problem (

@@ -211,11 +211,17 @@ accept_packet (
 
   packet->time_ms = proved->header.time_ms;
   packet->count = proved->header.count;
-  for (guint i = 0; i < keys->len; i++)
-    if (flowsig_key_equal (
-            ((FlowsigTrustedKey *) keys->pdata[i])->key, proved->key))
-      return flowsig_judge_accept (
-          holder->judge, keys->pdata[i], &proved->header, packet, now);
+  for (guint i = 0; i < keys->len; i++) {
+    FlowsigTrustedKey *trusted = keys->pdata[i];
+
+    if (flowsig_key_equal (trusted->key, proved->key)) {
+      FlowsigVerdict verdict = flowsig_judge_accept (
+          holder->judge, trusted, &proved->header, packet, now);
+
+      flowsig_trust_name_signer (holder->trust, packet, now);
+      return verdict;
+    }
+  }
   return keys->len > 0 ? FLOWSIG_VERDICT_UNKNOWN_KEY : without_key;
 }
 

@@ -52,6 +52,9 @@ struct _FlowsigPacket
   guint count;
   guint hash_size;
   const gchar *certificate_problem;
+  /* The chain whose first piece it has, or else one that it completed, or 0. */
+  guint64 chain_id;
+  gboolean starts_chain;
 };
 
 FlowsigPool *flowsig_pool_new (void);

@@ -2,6 +2,7 @@
 #include "flow/trust.h"
 
 #include "key/keyring-private.h"
+#include "wire/pieces.h"
 #include "wire/rtcp.h"
 
 void
@@ -10,6 +11,7 @@ flowsig_trust_init (FlowsigTrust *trust, FlowsigThrottle *throttle)
   trust->throttle = throttle;
   trust->pinned = g_ptr_array_new_with_free_func (flowsig_trusted_key_free);
   trust->pinned_by_hint = flowsig_hint_table_new ();
+  trust->refused_pins = g_hash_table_new (NULL, NULL);
   trust->found = g_ptr_array_new ();
   trust->found_hint = -1;
   trust->speakers = g_array_new (FALSE, FALSE, sizeof (guint32));
@@ -20,11 +22,37 @@ flowsig_trust_clear (FlowsigTrust *trust)
 {
   g_hash_table_unref (trust->pinned_by_hint);
   g_ptr_array_unref (trust->pinned);
+  g_hash_table_unref (trust->refused_pins);
   g_clear_pointer (&trust->certified, flowsig_certified_free);
   g_clear_pointer (&trust->requested, flowsig_requested_free);
   g_clear_pointer (&trust->bindings, flowsig_bindings_free);
   g_ptr_array_unref (trust->found);
   g_array_unref (trust->speakers);
+}
+
+static void
+set_pins (FlowsigTrust *trust, FlowsigKeyring *keyring)
+{
+  g_autoptr (GHashTable) refused = flowsig_keyring_find_refused (keyring);
+
+  g_hash_table_remove_all (trust->refused_pins);
+  g_hash_table_remove_all (trust->pinned_by_hint);
+  g_ptr_array_set_size (trust->pinned, 0);
+  for (guint i = 0; i < keyring->keys->len; i++) {
+    FlowsigKey *key = keyring->keys->pdata[i];
+    gpointer problem = g_hash_table_lookup (refused, key->fingerprint_hex);
+
+    if (problem) {
+      g_hash_table_insert (trust->refused_pins,
+          GUINT_TO_POINTER (flowsig_key_get_hint (key)), problem);
+      continue;
+    }
+
+    FlowsigTrustedKey *trusted =
+        flowsig_trusted_key_new (flowsig_key_ref (key), sizeof *trusted);
+    g_ptr_array_add (trust->pinned, trusted);
+    flowsig_hint_table_add (trust->pinned_by_hint, trusted);
+  }
 }
 
 void
@@ -34,15 +62,7 @@ flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring)
       keyring->issuers, keyring->crls, keyring->expected_name);
 
   trust->found_hint = -1;
-  g_hash_table_remove_all (trust->pinned_by_hint);
-  g_ptr_array_set_size (trust->pinned, 0);
-  for (guint i = 0; i < keyring->keys->len; i++) {
-    FlowsigTrustedKey *trusted = flowsig_trusted_key_new (
-        flowsig_key_ref (keyring->keys->pdata[i]), sizeof *trusted);
-
-    g_ptr_array_add (trust->pinned, trusted);
-    flowsig_hint_table_add (trust->pinned_by_hint, trusted);
-  }
+  set_pins (trust, keyring);
 
   if (!authority)
     g_clear_pointer (&trust->certified, flowsig_certified_free);
@@ -100,6 +120,22 @@ has_only_pins (const FlowsigTrust *trust)
       (!trust->requested || flowsig_requested_is_empty (trust->requested));
 }
 
+/* A held packet comes here again, without its pieces. */
+static void
+learn_from_pieces (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
+{
+  FlowsigSlice pieces = packet->pieces;
+
+  if (pieces.size == 0)
+    return;
+  packet->chain_id = flowsig_certified_add_pieces (
+      trust->certified, pieces, packet->key_hint, now);
+  packet->starts_chain = FALSE;
+  for (gsize at = 0; at < pieces.size; at += FLOWSIG_PIECE_SIZE)
+    packet->starts_chain |=
+        flowsig_piece_is_first ((const guint8 *) pieces.data + at);
+}
+
 FlowsigVerdict
 flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
 {
@@ -112,7 +148,7 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
   trust->found_hint = -1;
   g_ptr_array_set_size (found, 0);
   if (trust->certified) {
-    flowsig_certified_add_pieces (trust->certified, packet->pieces, hint, now);
+    learn_from_pieces (trust, packet, now);
     flowsig_certified_find (trust->certified, hint, now, found);
   }
   flowsig_hint_table_find (trust->pinned_by_hint, hint, found);
@@ -128,9 +164,11 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
   }
 
   if (found->len == 0) {
-    packet->certificate_problem = trust->certified
-        ? flowsig_certified_get_problem (trust->certified, hint)
-        : NULL;
+    packet->certificate_problem =
+        g_hash_table_lookup (trust->refused_pins, GUINT_TO_POINTER (hint));
+    if (!packet->certificate_problem && trust->certified)
+      packet->certificate_problem =
+          flowsig_certified_get_problem (trust->certified, hint);
     return FLOWSIG_VERDICT_UNKNOWN_KEY;
   }
 
@@ -143,4 +181,19 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
         g_ptr_array_remove_index (found, i);
   }
   return FLOWSIG_VERDICT_WRONG_SIGNER;
+}
+
+void
+flowsig_trust_name_signer (
+    FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
+{
+  if (!trust->certified || !packet->signer)
+    return;
+
+  FlowsigKey *named =
+      flowsig_certified_name (trust->certified, packet, trust->found, now);
+  if (named != packet->signer) {
+    flowsig_key_unref (packet->signer);
+    packet->signer = flowsig_key_ref (named);
+  }
 }

@@ -12,6 +12,8 @@ typedef struct
   FlowsigThrottle *throttle;
   GPtrArray *pinned;
   GHashTable *pinned_by_hint;
+  /* Why a pinned certificate is refused, by its key's hint. */
+  GHashTable *refused_pins;
   /* Each is NULL when not in use. */
   FlowsigCertified *certified;
   FlowsigRequested *requested;
@@ -32,4 +34,9 @@ void flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring);
 /* Fills `found`, after learning from the packet's certificate pieces. Returns
  * the packet's verdict in case that is empty. */
 FlowsigVerdict flowsig_trust_find (
+    FlowsigTrust *trust, FlowsigPacket *packet, gint64 now);
+
+/* For a packet that has been judged under `found`. If it passed, its signer
+ * gets the name of the chain that authentic packets carry. */
+void flowsig_trust_name_signer (
     FlowsigTrust *trust, FlowsigPacket *packet, gint64 now);

@@ -12,6 +12,8 @@ typedef struct
   guint64 context_serial;
   /* When a packet last passed under it, or 0. */
   gint64 last_used;
+  /* It came from a chain in the stream. */
+  gboolean is_certified;
 } FlowsigTrustedKey;
 
 /* Zeroed, with room for a larger struct that starts with one. Takes the key. */

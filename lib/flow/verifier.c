@@ -290,6 +290,7 @@ read_claims (FlowsigPacket *packet, const FlowsigProof *proof)
   packet->key_hint = proof->header.key_hint;
   packet->is_late = FALSE;
   packet->pieces = proof->pieces;
+  packet->chain_id = 0;
   packet->instance = proof->header.instance;
   packet->counter = proof->header.counter;
   packet->index = proof->index;
@@ -317,8 +318,12 @@ judge_tree (FlowsigVerifier *self, FlowsigPacket *packet,
 
   FlowsigVerdict without_key = flowsig_trust_find (&self->trust, packet, now);
   const GPtrArray *keys = self->trust.found;
-  return keys->len > 0 ? flowsig_judge (&self->judge, &candidate, keys, now)
-                       : without_key;
+  if (keys->len == 0)
+    return without_key;
+
+  FlowsigVerdict verdict = flowsig_judge (&self->judge, &candidate, keys, now);
+  flowsig_trust_name_signer (&self->trust, packet, now);
+  return verdict;
 }
 
 /* `bytes` are those that `proof` was read from. */

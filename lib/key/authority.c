@@ -2,6 +2,7 @@
 #include "key/authority.h"
 
 #include "key/certificate.h"
+#include "key/sender.h"
 #include "wire/pieces.h"
 
 #include <openssl/x509v3.h>
@@ -180,31 +181,72 @@ find_span (
   return span;
 }
 
-/* OpenSSL reads one list for each issuer, and stops at the first anchor even if
- * another anchor has revoked it. No signature is needed to refuse. */
-static gboolean
-is_revoked (const FlowsigAuthority *authority, const Certificates *verified)
+/* OpenSSL stops at the first anchor, though one above it may have revoked or
+ * constrained it. No signature is needed to refuse. */
+static void
+add_issuers (GPtrArray *path, const GPtrArray *issuers)
 {
-  gint length = sk_X509_num (verified);
-  X509 *certificate = NULL;
-  X509_REVOKED *entry;
   guint index;
 
-  for (gint i = 0;
-       authority->crls->len > 0 && i < length + FLOWSIG_MAX_CHAIN_LENGTH; i++) {
-    if (i < length)
-      certificate = sk_X509_value (verified, i);
-    else if (g_ptr_array_find_with_equal_func (
-                 authority->issuers, certificate, flowsig_is_issuer_of, &index))
-      certificate = authority->issuers->pdata[index];
-    else
-      break;
-    for (guint j = 0; j < authority->crls->len; j++)
-      if (X509_CRL_get0_by_cert (
-              authority->crls->pdata[j], &entry, certificate) == 1)
-        return TRUE;
-  }
+  for (guint i = 0; i < FLOWSIG_MAX_CHAIN_LENGTH &&
+       g_ptr_array_find_with_equal_func ((GPtrArray *) issuers,
+           path->pdata[path->len - 1], flowsig_is_issuer_of, &index) &&
+       !g_ptr_array_find (path, issuers->pdata[index], NULL);
+       i++)
+    g_ptr_array_add (path, issuers->pdata[index]);
+}
+
+/* OpenSSL reads only one list for each issuer. */
+static gboolean
+is_revoked (X509 *certificate, const GPtrArray *crls)
+{
+  X509_REVOKED *entry;
+
+  for (guint i = 0; i < crls->len; i++)
+    if (X509_CRL_get0_by_cert (crls->pdata[i], &entry, certificate) == 1)
+      return TRUE;
   return FALSE;
+}
+
+const gchar *
+flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
+    const GPtrArray *crls, const gchar *expected_name)
+{
+  const X509 *sender = path->pdata[0];
+
+  add_issuers (path, issuers);
+  for (guint i = 0; i < path->len; i++) {
+    if (is_revoked (path->pdata[i], crls))
+      return X509_verify_cert_error_string (X509_V_ERR_CERT_REVOKED);
+    if (i > 0 && !flowsig_sender_obeys (sender, path->pdata[i]))
+      return "it has a name that its issuer's name constraints forbid";
+    if (i > 0 && !flowsig_certificate_suits_devices (path->pdata[i]))
+      return "its issuer's extended key usage has neither serverAuth nor "
+             "clientAuth";
+  }
+  return expected_name && !flowsig_sender_has_name (sender, expected_name)
+      ? "it does not have the expected name"
+      : NULL;
+}
+
+/* What OpenSSL leaves to check in a chain that it has verified. */
+static const gchar *
+check_verified (const FlowsigAuthority *authority, const Certificates *verified)
+{
+  g_autoptr (GPtrArray) path = g_ptr_array_new ();
+  X509 *sender = sk_X509_value (verified, 0);
+  const gchar *problem = flowsig_sender_check_purpose (sender);
+
+  if (problem)
+    return problem;
+  if (sk_X509_num (verified) == 1 &&
+      (X509_get_extension_flags (sender) & (EXFLAG_CA | EXFLAG_SI)) ==
+          EXFLAG_CA)
+    return "it is a trusted intermediate CA's, not a sender's";
+  for (gint i = 0; i < sk_X509_num (verified); i++)
+    g_ptr_array_add (path, sk_X509_value (verified, i));
+  return flowsig_path_check (
+      path, authority->issuers, authority->crls, authority->expected_name);
 }
 
 /* Leaves out the signatures, because an ECDSA one has a valid twin. */
@@ -251,14 +293,10 @@ find_problem (const FlowsigAuthority *authority, Certificates *certificates,
     return X509_verify_cert_error_string (cause);
   }
 
-  if (is_revoked (authority, X509_STORE_CTX_get0_chain (ctx)))
-    return X509_verify_cert_error_string (X509_V_ERR_CERT_REVOKED);
-  if (!(X509_get_key_usage (sender) & KU_DIGITAL_SIGNATURE))
-    return "its key usage does not allow signatures";
-  if (authority->expected_name &&
-      X509_check_host (sender, authority->expected_name, 0,
-          X509_CHECK_FLAG_NO_WILDCARDS, NULL) != 1)
-    return "it does not have the expected name";
+  const gchar *problem =
+      check_verified (authority, X509_STORE_CTX_get0_chain (ctx));
+  if (problem)
+    return problem;
   if (!identify_path (X509_STORE_CTX_get0_chain (ctx), approval->path))
     return "OpenSSL could not check it";
   approval->span = find_span (authority, X509_STORE_CTX_get0_chain (ctx), now);

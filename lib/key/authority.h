@@ -33,3 +33,9 @@ typedef struct
 FlowsigKey *flowsig_authority_check (const FlowsigAuthority *authority,
     GBytes *chain, gint64 now, FlowsigApproval *approval, const gchar **problem)
     G_GNUC_WARN_UNUSED_RESULT;
+
+/* Why a sender must be refused whatever the signatures and dates say, or NULL.
+ * `path` borrows its X509 and any known issuers in order, and gains those above
+ * them from `issuers`. */
+const gchar *flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
+    const GPtrArray *crls, const gchar *expected_name);

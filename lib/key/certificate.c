@@ -2,48 +2,14 @@
 #include "key/certificate.h"
 
 #include "base/error.h"
-#include "base/printable.h"
 #include "key/file.h"
 #include "key/item.h"
+#include "key/sender.h"
 #include "wire/pieces.h"
 
 #include <openssl/x509v3.h>
 
 #define NONE_HERE "there is no %s here; give one in PEM or DER form"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (GENERAL_NAMES, GENERAL_NAMES_free)
-
-static gchar *
-to_text (const ASN1_STRING *string)
-{
-  guint8 *utf8 = NULL;
-  gint size = ASN1_STRING_to_UTF8 (&utf8, string);
-  /* A zero byte would make "a\0b" read as "a". */
-  gchar *text = size > 0 && !memchr (utf8, 0, (gsize) size)
-      ? flowsig_printable ((gchar *) utf8)
-      : NULL;
-
-  OPENSSL_free (utf8);
-  return text;
-}
-
-/* As for expected names, the common name counts only without a DNS name. */
-static gchar *
-find_name (const X509 *certificate)
-{
-  g_autoptr (GENERAL_NAMES) names =
-      X509_get_ext_d2i (certificate, NID_subject_alt_name, NULL, NULL);
-  const X509_NAME *subject = X509_get_subject_name (certificate);
-
-  for (gint i = 0; i < sk_GENERAL_NAME_num (names); i++)
-    if (sk_GENERAL_NAME_value (names, i)->type == GEN_DNS)
-      return to_text (sk_GENERAL_NAME_value (names, i)->d.dNSName);
-
-  gint index = X509_NAME_get_index_by_NID (subject, NID_commonName, -1);
-  return index < 0 ? NULL
-                   : to_text (X509_NAME_ENTRY_get_data (
-                         X509_NAME_get_entry (subject, index)));
-}
 
 FlowsigKey *
 flowsig_key_from_certificate (X509 *certificate, GError **error)
@@ -52,7 +18,7 @@ flowsig_key_from_certificate (X509 *certificate, GError **error)
       flowsig_key_from_public_info (X509_get_X509_PUBKEY (certificate), error);
 
   if (key)
-    key->name = find_name (certificate);
+    key->name = flowsig_sender_find_name (certificate);
   return key;
 }
 
@@ -202,7 +168,7 @@ attach_chain (FlowsigKey *key, GPtrArray *certificates, GError **error)
   }
 
   g_autoptr (FlowsigKey) certified = flowsig_key_share (key);
-  certified->name = find_name (certificates->pdata[index]);
+  certified->name = flowsig_sender_find_name (certificates->pdata[index]);
   certified->chain = encode_chain (certificates, index, &length);
   if (g_bytes_get_size (certified->chain) > FLOWSIG_MAX_CHAIN_SIZE ||
       length > FLOWSIG_MAX_CHAIN_LENGTH) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What a keyring holds besides keys: trusted issuers, and who may use an SSRC.
  */
+#include "key/authority.h"
 #include "key/certificate.h"
 #include "key/keyring-private.h"
 
@@ -41,7 +42,8 @@ flowsig_keyring_load_issuers (
  * @error: return location for an error
  *
  * From then on a chain is trusted only if its sender's issuer has a current
- * list here, and no list revokes any part of it.
+ * list here, and no list revokes any part of it. A certificate that was loaded
+ * as a key needs no list, but is refused if one revokes it.
  *
  * Returns: %TRUE if there was at least one list, and nothing wrong
  */
@@ -60,8 +62,8 @@ flowsig_keyring_load_crls (
  * @keyring: a keyring
  * @name: (nullable): a name, or a dot and a domain for any name under it
  *
- * A chain is trusted only if its sender's certificate has this DNS name or,
- * without DNS names, this common name.
+ * A sender's certificate, sent in the stream or loaded as a key, is trusted
+ * only if it has this DNS name or, without DNS names, this common name.
  */
 void
 flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)
@@ -90,4 +92,36 @@ flowsig_keyring_bind_ssrc (
 
   FlowsigBinding binding = { ssrc, g_strdup (signer) };
   g_array_append_val (keyring->bindings, binding);
+}
+
+GHashTable *
+flowsig_keyring_find_refused (FlowsigKeyring *keyring)
+{
+  GHashTable *refused = g_hash_table_new (g_str_hash, g_str_equal);
+  const FlowsigPinned *pinned = (gconstpointer) keyring->pinned->data;
+
+  if (keyring->crls->len == 0 && !keyring->expected_name)
+    return refused;
+
+  g_autoptr (GPtrArray) issuers = g_ptr_array_new ();
+  g_autoptr (GPtrArray) path = g_ptr_array_new ();
+  g_ptr_array_extend (issuers, keyring->issuers, NULL, NULL);
+  for (guint i = 0; i < keyring->pinned->len; i++)
+    if (!pinned[i].key)
+      g_ptr_array_add (issuers, pinned[i].certificate);
+
+  for (guint i = 0; i < keyring->pinned->len; i++) {
+    if (!pinned[i].key)
+      continue;
+    g_ptr_array_set_size (path, 0);
+    g_ptr_array_add (path, pinned[i].certificate);
+
+    const gchar *problem = flowsig_path_check (
+        path, issuers, keyring->crls, keyring->expected_name);
+    if (problem)
+      g_hash_table_insert (
+          refused, pinned[i].key->fingerprint_hex, (gpointer) problem);
+  }
+  ERR_clear_error ();
+  return refused;
 }

@@ -45,6 +45,7 @@ foreach name, extra : {
   'pieces': [test_pki_dep, cc.find_library('dl', required: false)],
   'private-keys': keyfiles_dep,
   'scheme-keys': keyfiles_dep,
+  'senders': [keyfiles_dep, test_pki_dep],
   'signer': [],
   'speakers': test_pki_dep,
   'standard-keys': keyfiles_dep,

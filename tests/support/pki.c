@@ -80,6 +80,9 @@ test_cert_new (TestCertSpec spec)
   g_assert_true (X509_NAME_add_entry_by_NID (name, NID_commonName,
       V_ASN1_UTF8STRING, (const guint8 *) spec.name,
       spec.name_size ? spec.name_size : -1, -1, 0));
+  g_assert_true (!spec.other_name ||
+      X509_NAME_add_entry_by_NID (name, NID_commonName, V_ASN1_UTF8STRING,
+          (const guint8 *) spec.other_name, -1, -1, 0));
   g_assert_true (X509_set_version (x509, X509_VERSION_3) &&
       ASN1_INTEGER_set (X509_get_serialNumber (x509), ++serial) &&
       X509_set_subject_name (x509, name) &&
@@ -89,13 +92,18 @@ test_cert_new (TestCertSpec spec)
   set_time (X509_getm_notBefore (x509), spec.from ? spec.from : -DAY);
   set_time (X509_getm_notAfter (x509), spec.until ? spec.until : DEFAULT_LIFE);
 
-  add_extension (x509, issuer->x509, NID_basic_constraints,
-      spec.is_ca ? "critical,CA:TRUE" : "CA:FALSE");
+  if (!spec.basic_constraints)
+    spec.basic_constraints = spec.is_ca ? "critical,CA:TRUE" : "CA:FALSE";
+  add_extension (
+      x509, issuer->x509, NID_basic_constraints, spec.basic_constraints);
   add_extension (x509, issuer->x509, NID_subject_key_identifier, "hash");
   add_extension (x509, issuer->x509, NID_authority_key_identifier,
       spec.issuer ? "keyid" : NULL);
   add_extension (x509, issuer->x509, NID_subject_alt_name, spec.alt_names);
   add_extension (x509, issuer->x509, NID_key_usage, spec.usage);
+  add_extension (x509, issuer->x509, NID_ext_key_usage, spec.extended_usage);
+  add_extension (
+      x509, issuer->x509, NID_name_constraints, spec.name_constraints);
   add_extension (x509, issuer->x509, NID_netscape_comment, comment);
   g_assert_true (X509_sign (x509, issuer->pkey,
                      spec.sha1 ? EVP_sha1 () : EVP_sha256 ()) > 0);

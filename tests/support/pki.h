@@ -27,6 +27,12 @@ typedef struct
   /* As in openssl.cnf: "DNS:a.example", "digitalSignature". */
   const gchar *alt_names;
   const gchar *usage;
+  const gchar *extended_usage;
+  const gchar *name_constraints;
+  /* In place of what `is_ca` gives. */
+  const gchar *basic_constraints;
+  /* A second common name. */
+  const gchar *other_name;
   /* In seconds from TEST_NOW. */
   glong from;
   glong until;

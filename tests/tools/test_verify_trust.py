@@ -78,6 +78,28 @@ class Certificates(RecordingTest):
         self.verify(frames, 1, "--expected-name", "yard.example", trust=CA)
         self.verify(frames, 0, "--expected-name", ".example", trust=CA)
 
+    def test_failed_packets_do_not_name_the_signer(self):
+        altered = [changed(frame, -1) for frame in self.record(1, "yard.example")]
+        for genuine in self.record(1), self.record(1)[5:]:
+            report = self.verify(altered + genuine, 1, trust=CA)
+            runs = [run for stream in report["streams"] for run in stream["runs"]]
+            self.assertEqual([run["name"] for run in runs], ["gate.example"])
+
+    def test_a_pinned_certificate_needs_the_expected_name(self):
+        frames, trust = self.record(1), (*CA, "--key", "cam.crt")
+        self.verify(frames, 0, "--expected-name", "gate.example", trust=trust)
+        report = self.verify(frames, 1, "--expected-name", "yard", trust=trust)
+        self.assert_noted(report, "expected name")
+
+    def test_a_ca_is_no_sender_but_can_be_inspected(self):
+        self.openssl(
+            "req -x509 -key cam.key -subj /CN=root -addext keyUsage=keyCertSign -out root"
+        )
+        self.save(self.record(1))
+        self.refuse("verify", "--key=root", "call.pcap", saying=["CAs'", "--public"])
+        (self.folder / "bare").write_text(self.succeed("inspect", "--public", "root"))
+        self.succeed("verify", "--key=bare", "call.pcap")
+
     def test_a_short_recording_needs_the_certificate_itself(self):
         # The first packet holds the whole chain, and the second none of it.
         frames = self.record(1)[1:2]

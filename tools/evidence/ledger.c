@@ -219,6 +219,10 @@ find_account (Ledger *ledger, Stream *stream, const FlowsigPacket *packet)
     account->spans = g_tree_new_full (compare_counters, NULL, NULL, g_free);
     g_hash_table_add (ledger->accounts, account);
     g_ptr_array_add (ledger->in_order, account);
+  } else if (!flowsig_key_get_name (account->run.signer)) {
+    /* The name is known only once an authentic packet has carried it. */
+    flowsig_key_unref (account->run.signer);
+    account->run.signer = flowsig_key_ref (packet->signer);
   }
   return account;
 }
