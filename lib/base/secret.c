@@ -4,6 +4,9 @@
 #include <openssl/crypto.h>
 #include <string.h>
 
+/* More than any work with a private key uses; a test checks that. */
+#define WIPED_STACK_SIZE (64 * 1024)
+
 typedef struct
 {
   gsize size;
@@ -45,4 +48,12 @@ flowsig_secret_free (gpointer data, gsize size)
   if (data)
     OPENSSL_cleanse (data, size);
   g_free (data);
+}
+
+__attribute__ ((noinline)) void
+flowsig_wipe_stack (void)
+{
+  guint8 stack[WIPED_STACK_SIZE];
+
+  explicit_bzero (stack, sizeof stack);
 }

@@ -11,3 +11,7 @@ GBytes *flowsig_secret_copy (gconstpointer data, gsize size);
 
 /* Wipes and frees memory from g_malloc(), if it is not NULL. */
 void flowsig_secret_free (gpointer data, gsize size);
+
+/* Wipes the stack below the caller. Wiping variables one by one misses what
+ * the compiler, GMP and OpenSSL have put there. */
+void flowsig_wipe_stack (void);

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/secret.h"
 #include "key/pem.h"
 #include "scheme/native.h"
 #include "token/token.h"
@@ -139,9 +140,12 @@ flowsig_key_from_spec (
         material.scheme->name);
     return NULL;
   }
-  return material.scheme->generate (&material, spec, error)
+
+  FlowsigKey *key = material.scheme->generate (&material, spec, error)
       ? key_new (&material, error)
       : NULL;
+  flowsig_wipe_stack ();
+  return key;
 }
 
 /**
@@ -347,6 +351,7 @@ flowsig_key_sign (const FlowsigKey *key, FlowsigSlice message,
         "the key; check this machine's memory and processor");
   if (!sound)
     OPENSSL_cleanse (signature, key->material.signature_size);
+  flowsig_wipe_stack ();
   return sound;
 }
 

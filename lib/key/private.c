@@ -177,7 +177,9 @@ flowsig_key_parse_private (
   FlowsigKey *key =
       item ? open_item (item, passphrase ? passphrase : "", error) : NULL;
 
+  g_clear_pointer (&items, g_ptr_array_unref);
   ERR_clear_error ();
+  flowsig_wipe_stack ();
   return key;
 }
 
@@ -270,6 +272,7 @@ flowsig_key_export_private (
       key->material.scheme->export_private (&key->material);
   gint size = info ? encode_private (info, passphrase, &der) : -1;
   if (size <= 0) {
+    flowsig_wipe_stack ();
     flowsig_set_openssl_error (error, "encode the private key");
     return NULL;
   }
@@ -278,5 +281,6 @@ flowsig_key_export_private (
   GBytes *pem = flowsig_pem_write (
       passphrase ? "ENCRYPTED PRIVATE KEY" : "PRIVATE KEY", bytes);
   OPENSSL_clear_free (der, (gsize) size);
+  flowsig_wipe_stack ();
   return pem;
 }

@@ -48,6 +48,7 @@ foreach name, extra : {
   'senders': [keyfiles_dep, test_pki_dep],
   'signer': [],
   'speakers': test_pki_dep,
+  'stack': dependency('threads'),
   'standard-keys': keyfiles_dep,
   'subsets': counted_tree_dep,
   'tamper': [],
