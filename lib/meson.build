@@ -75,6 +75,7 @@ flowsig_sources = files(
   'scheme/scheme.c',
   'token/engine.c',
   'token/module.c',
+  'token/prompt.c',
   'token/token.c',
   'token/trouble.c',
   'token/uri.c',

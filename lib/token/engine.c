@@ -10,7 +10,7 @@ flowsig_engine_holds_pin (void)
   return holds_pin;
 }
 
-#if defined(OPENSSL_NO_ENGINE) || defined(OPENSSL_NO_DEPRECATED_3_0)
+#if !FLOWSIG_HAS_ENGINES
 
 gboolean
 flowsig_engine_start (UI_METHOD *ui, gpointer ui_data)

@@ -7,6 +7,12 @@
 
 #include <openssl/ui.h>
 
+#if defined(OPENSSL_NO_ENGINE) || defined(OPENSSL_NO_DEPRECATED_3_0)
+#define FLOWSIG_HAS_ENGINES 0
+#else
+#define FLOWSIG_HAS_ENGINES 1
+#endif
+
 /* FALSE if it is not installed, or this OpenSSL has no engines. The engine asks
  * `ui`, with `ui_data`, whenever it needs a PIN; both must last for good. */
 gboolean flowsig_engine_start (UI_METHOD *ui, gpointer ui_data);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "token/engine.h"
+#include "token/prompt.h"
 #include "token/uri.h"
 
 #include <openssl/provider.h>
@@ -28,13 +29,19 @@ struct _FlowsigModule
   UI_METHOD *ui;
 
   const gchar *pin;
-  gboolean asked_for_pin;
+  /* How often it has asked for the PIN. */
+  guint asked;
 };
 
 static FlowsigModule pkcs11_module = {
   .provider = "pkcs11",
+#if FLOWSIG_HAS_ENGINES
   .how_to_install = "install pkcs11-provider or, where there is none, libp11's "
                     "engine (libengine-pkcs11-openssl)",
+#else
+  .how_to_install = "install pkcs11-provider; this flowsig was built without "
+                    "OpenSSL's engines, so it cannot use libp11's",
+#endif
   .how_to_reach = FLOWSIG_DRIVER_ADVICE,
   .how_to_find = "check that the token is plugged in, and compare token= and "
                  "object= with 'p11tool --login --list-privkeys'; if the token "
@@ -83,12 +90,38 @@ flowsig_module_for_location (const gchar *location)
   return default_context_opens (scheme) ? &other_module : NULL;
 }
 
+/* To be asked again means that the PIN was wrong, or is about to go to another
+ * token. */
+static gint
+give_pin_once (FlowsigModule *module, UI *ui, UI_STRING *prompt)
+{
+  if (UI_get_string_type (prompt) != UIT_PROMPT)
+    return 1;
+  return module && module->asked++ == 0 && module->pin &&
+      UI_set_result (ui, prompt, module->pin) == 0;
+}
+
+/* These two stand in for the terminal. */
+static gint
+answer_prompt (UI *ui, UI_STRING *prompt)
+{
+  return give_pin_once (UI_get0_user_data (ui), ui, prompt);
+}
+
+static gint
+answer_default_prompt (UI *ui, UI_STRING *prompt)
+{
+  return pkcs11_module.asked == 0 && give_pin_once (&pkcs11_module, ui, prompt);
+}
+
 void
 flowsig_module_enter (const FlowsigModuleKey *key, const gchar *pin)
 {
   g_mutex_lock (&key->module->lock);
   key->module->pin = pin;
-  key->module->asked_for_pin = FALSE;
+  key->module->asked = 0;
+  if (key->module == &pkcs11_module)
+    flowsig_prompts_divert (answer_default_prompt);
   ERR_clear_error ();
 }
 
@@ -99,6 +132,7 @@ flowsig_module_leave (const FlowsigModuleKey *key)
   if (key->own_providers[0])
     OPENSSL_thread_stop_ex (key->context);
   ERR_clear_error ();
+  flowsig_prompts_restore ();
   key->module->pin = NULL;
   g_mutex_unlock (&key->module->lock);
 }
@@ -112,21 +146,6 @@ flowsig_module_clear_key (FlowsigModuleKey *key)
     g_clear_pointer (&key->own_providers[0], OSSL_PROVIDER_unload);
     g_clear_pointer (&key->context, OSSL_LIB_CTX_free);
   }
-}
-
-/* Stands in for the terminal. To be asked again means that the PIN was wrong,
- * or is about to go to another token. */
-static gint
-answer_prompt (UI *ui, UI_STRING *prompt)
-{
-  FlowsigModule *module = UI_get0_user_data (ui);
-
-  if (UI_get_string_type (prompt) != UIT_PROMPT)
-    return 1;
-  if (!module || module->asked_for_pin)
-    return 0;
-  module->asked_for_pin = TRUE;
-  return module->pin && UI_set_result (ui, prompt, module->pin) == 0;
 }
 
 static gboolean
@@ -200,6 +219,21 @@ choose_context (FlowsigModuleKey *key, const gchar *scheme, GError **error)
   return TRUE;
 }
 
+/* pkcs11-provider also lists its own copy of a key that is in use, and its
+ * EVP_PKEY_eq() does not know the two as one. */
+static gboolean
+is_same_key (const EVP_PKEY *one, const EVP_PKEY *other)
+{
+  guint8 *a = NULL, *b = NULL;
+  gint size = i2d_PUBKEY (one, &a);
+  gboolean same = size > 0 && i2d_PUBKEY (other, &b) == size &&
+      memcmp (a, b, (gsize) size) == 0;
+
+  OPENSSL_free (a);
+  OPENSSL_free (b);
+  return same;
+}
+
 /* Sets `several`, and returns NULL, if the URI leaves a choice. */
 static EVP_PKEY *
 load_from_store (
@@ -217,18 +251,63 @@ load_from_store (
     OSSL_STORE_INFO *info = OSSL_STORE_load (store);
 
     /* To go on after a failed login could be to try the PIN again. */
-    if (!info && module->asked_for_pin && !pkey)
+    if (!info && module->asked > 0 && !pkey)
       break;
     if (!info)
       errors++;
     else if (OSSL_STORE_INFO_get_type (info) == OSSL_STORE_INFO_PKEY && pkey)
-      *several = TRUE;
+      *several = !is_same_key (pkey, OSSL_STORE_INFO_get0_PKEY (info));
     else if (OSSL_STORE_INFO_get_type (info) == OSSL_STORE_INFO_PKEY)
       pkey = OSSL_STORE_INFO_get1_PKEY (info);
     OSSL_STORE_INFO_free (info);
   }
   OSSL_STORE_close (store);
   return *several ? NULL : g_steal_pointer (&pkey);
+}
+
+static EVP_PKEY *
+load_from_engine (FlowsigModule *module, const gchar *uri)
+{
+  if (module->pin || !flowsig_engine_holds_pin ())
+    return flowsig_engine_load (uri, module->pin);
+  module->asked = 1;
+  return NULL;
+}
+
+static EVP_PKEY *
+load_with_pin (const FlowsigModuleKey *key, const gchar *uri, const gchar *pin,
+    gboolean *several)
+{
+  key->module->pin = pin;
+  key->module->asked = 0;
+  ERR_clear_error ();
+  return load_from_store (key, uri, several);
+}
+
+/* pkcs11-provider would try the PIN on every token that matches, and does not
+ * say when one refuses it. A load without the PIN costs no try, and counts the
+ * tokens that are not logged in. */
+static gboolean
+load_from_provider (FlowsigModuleKey *key, const gchar *uri, gboolean *several,
+    gboolean *wrong_pin, GError **error)
+{
+  FlowsigModule *module = key->module;
+  const gchar *pin = module->pin;
+
+  key->pkey = load_with_pin (key, uri, NULL, several);
+  if (!key->pkey && !*several && module->asked > 0 && pin) {
+    if (module->asked > 1)
+      return flowsig_fail (error, SETTING,
+          "several tokens match, and the PIN would cost the others a try; name "
+          "one, as with token= or serial=");
+    key->pkey = load_with_pin (key, uri, pin, several);
+    if (!key->pkey && !*several) {
+      key->pkey = load_with_pin (key, uri, NULL, several);
+      *wrong_pin = !key->pkey && module->asked > 0;
+    }
+  }
+  module->pin = pin;
+  return TRUE;
 }
 
 gboolean
@@ -240,7 +319,7 @@ flowsig_module_blame_pin (
   if (trouble->locked)
     message = "the PIN is locked or has expired; have the token's "
               "administrator reset it, or wait for a TPM's lockout to end";
-  else if (!module->pin && (trouble->wrong_pin || module->asked_for_pin))
+  else if (!module->pin && (trouble->wrong_pin || module->asked > 0))
     message = "the key needs a PIN; give it as the passphrase";
   else if (trouble->wrong_pin)
     message = "the PIN is wrong; correct it before the next try, because a few "
@@ -257,6 +336,7 @@ explain_no_key (
 {
   FlowsigTrouble trouble = flowsig_trouble_collect ();
 
+  trouble.wrong_pin |= *wrong_pin;
   *wrong_pin = trouble.wrong_pin;
   if (flowsig_module_blame_pin (module, &trouble, error))
     return;
@@ -279,12 +359,12 @@ flowsig_module_load_key (FlowsigModuleKey *key, const gchar *uri,
     return FALSE;
   ERR_clear_error ();
 
-  if (!module->uses_engine)
+  if (module != &pkcs11_module)
     key->pkey = load_from_store (key, uri, &several);
-  else if (module->pin || !flowsig_engine_holds_pin ())
-    key->pkey = flowsig_engine_load (uri, module->pin);
-  else
-    module->asked_for_pin = TRUE;
+  else if (module->uses_engine)
+    key->pkey = load_from_engine (module, uri);
+  else if (!load_from_provider (key, uri, &several, wrong_pin, error))
+    return FALSE;
 
   if (several)
     return flowsig_fail (error, SETTING,

@@ -38,7 +38,9 @@ def find_module(kind, name):
     """A provider or an engine of the OpenSSL that is on the path, or None."""
     if not shutil.which("openssl"):
         return None
-    folder = subprocess.getoutput(f"openssl info -{kind}dir")
+    folder = os.environ.get(f"OPENSSL_{kind.upper()}") or subprocess.getoutput(
+        f"openssl info -{kind}dir"
+    )
     path = Path(folder, name + ".so")
     return path if path.exists() else None
 
@@ -90,6 +92,7 @@ class HardwareTest(CommandTest):
             start_new_session=True,
         )
         self.assert_no_pin(result.stdout + result.stderr)
+        self.assertNotIn("Enter P", result.stderr)
         return result
 
     def assert_opens(self, uri, fingerprint, pin=None):

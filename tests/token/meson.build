@@ -1,9 +1,18 @@
 use_keys = executable('use-keys', 'use-keys.c',
   dependencies: [crypto_dep, flowsig_dep, gst_dep, test_support_dep])
 
-foreach name : ['pkcs11', 'tpm', 'uris']
+token_tests = {
+  'pkcs11-provider': [files('test_pkcs11.py'), 'ProviderTest'],
+  'tpm': files('test_tpm.py'),
+  'uris': files('test_uris.py'),
+}
+if cc.has_header_symbol('openssl/engine.h', 'ENGINE_by_id', dependencies: crypto_dep)
+  token_tests += {'pkcs11': [files('test_pkcs11.py'), 'EngineTest']}
+endif
+
+foreach name, arguments : token_tests
   test('token-' + name, python,
-    args: ['-B', files('test_' + name + '.py')],
+    args: ['-B', arguments],
     env: {
       'FLOWSIG_COMMAND': flowsig_command.full_path(),
       'FLOWSIG_PLUGIN': plugin.full_path(),

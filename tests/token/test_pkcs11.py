@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Keys in SoftHSM, behind OpenSC's spy, which logs each call to the token."""
+"""Keys in SoftHSM, behind OpenSC's spy, which logs each call to the token.
+
+Usage: test_pkcs11.py EngineTest|ProviderTest
+"""
 
 import re
+import sys
 
 from hardware import PIN, WRONG_PIN, HardwareTest, find_library, find_module, main
 
@@ -13,6 +17,8 @@ URI = "pkcs11:token=cam;object=video"
 
 
 class Pkcs11Test(HardwareTest):
+    """What holds through both modules."""
+
     def setUp(self):
         super().setUp()
         (self.folder / "tokens").mkdir()
@@ -141,13 +147,43 @@ class Pkcs11Test(HardwareTest):
         self.assert_refused(uri, "does not verify", pin=PIN)
 
 
+class EngineTest(Pkcs11Test):
+    def setUp(self):
+        super().setUp()
+        self.set_environment(OPENSSL_MODULES=self.folder)
+
+
+class ProviderTest(Pkcs11Test):
+    def test_pin_is_not_tried_on_several_tokens(self):
+        self.add_token("spare", "2468")
+        self.use_driver(SPY)
+        self.assert_refused("pkcs11:object=video", "several tokens", pin=PIN)
+        self.assertNotIn("C_Login", self.log.read_text())
+
+    def test_several_keys(self):
+        self.add_key("audio", P256)
+        self.assert_refused("pkcs11:token=cam", "several private keys", pin=PIN)
+
+    def test_provider_that_openssl_cnf_activates(self):
+        settings = self.folder / "openssl.cnf"
+        settings.write_text(
+            "openssl_conf = init\n[init]\nproviders = list\n"
+            "[list]\ndefault = on\npkcs11 = on\n[on]\nactivate = 1\n"
+            # Or OpenSSL calls SoftHSM at exit, after that has shut down.
+            "pkcs11-module-quirks = no-deinit\n"
+        )
+        self.set_environment(OPENSSL_CONF=settings)
+        self.use_driver(SPY)
+        self.assert_refused(URI, "needs a PIN")
+        self.assert_refused(URI, "the PIN is wrong", pin=WRONG_PIN)
+        self.assertEqual(self.count_wrong_pins(), 1)
+        self.assert_opens(URI, self.fingerprint, pin=PIN)
+
+
 if __name__ == "__main__":
-    main(
-        ("openssl", "softhsm2-util", "pkcs11-tool"),
-        {
-            "SoftHSM": SOFTHSM,
-            "OpenSC's pkcs11-spy": SPY,
-            "OpenSSL's pkcs11 provider or engine": find_module("modules", "pkcs11")
-            or find_module("engines", "pkcs11"),
-        },
-    )
+    needed = {"SoftHSM": SOFTHSM, "OpenSC's pkcs11-spy": SPY}
+    if sys.argv[1].startswith("ProviderTest"):
+        needed["pkcs11-provider"] = find_module("modules", "pkcs11")
+    else:
+        needed["libp11's engine"] = find_module("engines", "pkcs11")
+    main(("openssl", "softhsm2-util", "pkcs11-tool"), needed)

@@ -8,6 +8,7 @@
 #include <gst/gst.h>
 #include <openssl/err.h>
 #include <openssl/provider.h>
+#include <openssl/ui.h>
 
 #define N_THREADS 4
 /* Half of all ECDSA signatures start with the high s, which verifiers refuse.
@@ -66,6 +67,17 @@ check_stays_in_hardware (const FlowsigKey *key)
   g_assert_null (flowsig_key_export_private (key, NULL, &error));
   g_assert_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF);
   g_assert_nonnull (strstr (error->message, "in hardware"));
+}
+
+/* The provider lends a second key its copy of the first. */
+static void
+check_outlives_twin (const gchar *uri, const gchar *pin, FlowsigKey **key)
+{
+  FlowsigKey *twin = flowsig_key_load_private (uri, pin, NULL);
+
+  g_assert_nonnull (twin);
+  flowsig_key_unref (*key);
+  *key = twin;
 }
 
 static void
@@ -127,6 +139,7 @@ main (int argc, char **argv)
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
   g_autoptr (GError) keyring_error = NULL;
   g_autofree gchar *providers_before = list_default_providers ();
+  const UI_METHOD *ui_before = UI_get_default_method ();
 
   gst_init (NULL, NULL);
   g_autoptr (GstPlugin) plugin =
@@ -145,6 +158,7 @@ main (int argc, char **argv)
     g_print ("%s\n", key ? flowsig_key_get_fingerprint (key) : error->message);
     g_assert_cmpuint (ERR_peek_error (), ==, 0);
     if (key) {
+      check_outlives_twin (argv[i], argv[i + 1], &key);
       g_ptr_array_add (keys, key);
       check_stays_in_hardware (key);
       check_elements (argv[i], argv[i + 1]);
@@ -154,5 +168,6 @@ main (int argc, char **argv)
 
   g_autofree gchar *providers_after = list_default_providers ();
   g_assert_cmpstr (providers_after, ==, providers_before);
+  g_assert_true (UI_get_default_method () == ui_before);
   return EXIT_SUCCESS;
 }
