@@ -5,6 +5,9 @@
 #include "key/key-private.h"
 #include "wire/carriage.h"
 
+/* What SRT carries in one message, unless it is told otherwise. */
+#define SRT_PACKET_SIZE 1316
+
 typedef struct
 {
   FlowsigHeader header;
@@ -110,15 +113,24 @@ flowsig_sealer_max_proof_size (const FlowsigSealer *sealer, guint count)
       &block, larger_key (sealer), 0, sealer->announcer.n_pieces > 0);
 }
 
-static gboolean
-has_room (const FlowsigSealer *sealer, const FlowsigPacket *packet,
-    gsize bare_size, guint n_pieces)
+static gsize
+signed_size (const FlowsigPacket *packet, gsize bare_size, guint n_pieces)
 {
-  gsize overhead = flowsig_form_overhead (
-      packet->form, bare_size + flowsig_pieces_size (n_pieces));
+  return packet->message.head->len + packet->message.body.size +
+      flowsig_form_overhead (
+          packet->form, bare_size + flowsig_pieces_size (n_pieces));
+}
 
-  return packet->message.head->len + packet->message.body.size + overhead <=
-      sealer->packet_size;
+/* The size that pieces may fill a packet to. A stream that would fit SRT
+ * without them may be going over it, unless the caller has asked for larger
+ * packets. */
+static gsize
+fill_limit (const FlowsigSealer *sealer)
+{
+  return sealer->largest_packet <= SRT_PACKET_SIZE &&
+          sealer->packet_size <= FLOWSIG_DEFAULT_PACKET_SIZE
+      ? MIN (sealer->packet_size, SRT_PACKET_SIZE)
+      : sealer->packet_size;
 }
 
 void
@@ -127,16 +139,19 @@ flowsig_sealer_add_pieces (
 {
   FlowsigAnnouncer *announcer = &sealer->announcer;
   guint due = flowsig_announcer_get_due (announcer);
+  gsize size = signed_size (packet, bare_size, 0);
   guint count = 0;
 
+  sealer->largest_packet = MAX (sealer->largest_packet, size);
   if (due == 0)
     return;
-  while (count < due && has_room (sealer, packet, bare_size, count + 1))
+  while (count < due &&
+      signed_size (packet, bare_size, count + 1) <= fill_limit (sealer))
     count++;
 
   /* A piece does no more harm to a packet that is too large anyway. */
   if (count > 0 || flowsig_announcer_is_starved (announcer) ||
-      !has_room (sealer, packet, bare_size, 0))
+      size > sealer->packet_size)
     packet->pieces =
         flowsig_announcer_take (announcer, MAX (count, 1), count > 0);
 }

@@ -13,6 +13,8 @@ typedef struct
   /* The part of the header that settings decide. */
   FlowsigHeader shape;
   guint packet_size;
+  /* Of the packets that were offered pieces, with a proof but without those. */
+  gsize largest_packet;
 
   FlowsigKey *key;
   /* Takes over once its chain is known; until then `announcer` sends that. */

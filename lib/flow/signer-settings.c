@@ -285,7 +285,8 @@ flowsig_signer_set_mutable_extensions (
  * @bytes: the size that signed packets should stay within
  *
  * A packet may always get one piece of the certificate chain, and gets more
- * only if they fit.
+ * only if they fit. Unless @bytes is above the default, they must also fit in
+ * SRT's 1,316 bytes for as long as every packet without them does.
  */
 void
 flowsig_signer_set_packet_size (FlowsigSigner *signer, guint bytes)

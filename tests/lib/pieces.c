@@ -319,6 +319,32 @@ test_sizes (void)
 }
 
 static void
+test_srt_size (void)
+{
+  const TestTraffic traffics[] = { { "video", 30, 16, 1140, TRUE },
+    { "audio", 50, 1, 1000 }, { "MPEG-TS", 50, 4, 12 + 5 * 188 } };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (traffics); i++) {
+    g_autoptr (TestLink) link = test_link_new (traffics[i], gate, keyring);
+
+    test_link_run (link, 2000);
+    g_assert_cmpuint (link->largest, <=, 1316);
+    g_assert_cmpuint (link->passed, >, 4 * link->refused);
+  }
+}
+
+static void
+test_larger_packets_take_more (void)
+{
+  g_autoptr (TestLink) link =
+      test_link_new ((TestTraffic){ "large", 10, 1, 1220 }, gate, keyring);
+
+  test_link_run (link, 500);
+  g_assert_cmpuint (link->largest, >, PACKET_SIZE - FLOWSIG_PIECE_SIZE);
+  g_assert_cmpuint (link->largest, <=, PACKET_SIZE);
+}
+
+static void
 test_no_room (void)
 {
   /* With a proof, the first just fits and the second does not. */
@@ -406,6 +432,9 @@ main (int argc, char **argv)
   g_test_add_func ("/pieces/odd-pieces", test_odd_pieces);
   g_test_add_func ("/pieces/every-bit", test_every_bit);
   g_test_add_func ("/pieces/sizes", test_sizes);
+  g_test_add_func ("/pieces/srt-size", test_srt_size);
+  g_test_add_func (
+      "/pieces/larger-packets-take-more", test_larger_packets_take_more);
   g_test_add_func ("/pieces/no-room", test_no_room);
   g_test_add_func ("/pieces/rotation", test_rotation);
   g_test_add_func ("/pieces/renewal", test_renewal);
