@@ -24,5 +24,7 @@ struct _FlowsigSigner
 
   /* For packets of our own. */
   guint32 own_ssrc;
-  guint8 media_payload_type;
+  guint16 own_seq;
+  /* The first bytes of the last RTP packet to leave. */
+  guint8 media_header[8];
 };

@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define RTP_HEADER_SIZE 12
+#define RTP_SSRC_OFFSET 8
 #define LAST_PAYLOAD_TYPE 127
 
 G_DEFINE_FINAL_TYPE (FlowsigSigner, flowsig_signer, G_TYPE_OBJECT)
@@ -69,21 +70,37 @@ take_form (FlowsigSigner *self, FlowsigPacket *packet)
     packet->extension_id = self->carrier.extension_id;
 }
 
-/* Its sequence number never advances, so RTP sessions keep its SSRC on
- * probation, and its payload type is not the media's, so players drop it. */
+/* To a player that does not look at SSRCs, a carrier is a duplicate of the last
+ * packet, with a payload type to drop. No player reads trailers, but SRTP may
+ * follow them, and that must never see a sequence number twice. */
+static void
+write_carrier_header (FlowsigSigner *self, guint8 header[RTP_HEADER_SIZE])
+{
+  memcpy (header, self->media_header, sizeof self->media_header);
+  header[0] = 2 << 6;
+  header[1] = LAST_PAYLOAD_TYPE -
+      ((header[1] & LAST_PAYLOAD_TYPE) == LAST_PAYLOAD_TYPE);
+  if (self->carrier.carriage == FLOWSIG_CARRIAGE_TRAILER)
+    flowsig_write_be (header + 2, 2, self->own_seq += 2);
+  /* Odd and even numbers have an SSRC each. Neither ever has two in a row, so
+   * RTP sessions keep both on probation. */
+  flowsig_write_be (
+      header + RTP_SSRC_OFFSET, 4, self->own_ssrc ^ (header[3] & 1));
+}
+
 static FlowsigPacket *
 make_carrier (FlowsigSigner *self)
 {
   FlowsigPacket *packet =
       flowsig_pool_acquire (self->pool, NULL, 0, NULL, NULL);
-  guint8 header[RTP_HEADER_SIZE] = { 2 << 6,
-    LAST_PAYLOAD_TYPE - (self->media_payload_type == LAST_PAYLOAD_TYPE) };
 
   if (self->carrier.carriage != FLOWSIG_CARRIAGE_DETACHED) {
-    flowsig_write_be (header + RTP_HEADER_SIZE - 4, 4, self->own_ssrc);
-    g_byte_array_append (packet->message.head, header, sizeof header);
+    guint8 *header =
+        flowsig_byte_array_grow (packet->message.head, RTP_HEADER_SIZE);
+
+    write_carrier_header (self, header);
     packet->traffic = FLOWSIG_TRAFFIC_RTP;
-    packet->ssrc = self->own_ssrc;
+    packet->ssrc = (gint64) flowsig_read_be (header + RTP_SSRC_OFFSET, 4);
     take_form (self, packet);
   }
   flowsig_linker_fill_carrier (&self->linker, packet);
@@ -136,6 +153,11 @@ send_packets (FlowsigSigner *self, gboolean closes, gint64 now, GError **error)
 
   if (!sent)
     flowsig_packet_queue_clear (packets);
+
+  const FlowsigPacket *last = g_queue_peek_tail (packets);
+  if (last && last->traffic == FLOWSIG_TRAFFIC_RTP)
+    memcpy (self->media_header, last->message.head->data,
+        sizeof self->media_header);
   flowsig_packet_queue_move (&self->ready, packets);
   send_stranded_shares (self);
   return sent;
@@ -243,9 +265,6 @@ choose_form (FlowsigSigner *self, FlowsigPacket *packet, GError **error)
         error, NOT_RTP, "it has no complete RTP or RTCP header");
 
   take_form (self, packet);
-  if (packet->traffic == FLOWSIG_TRAFFIC_RTP)
-    self->media_payload_type =
-        packet->message.head->data[1] & LAST_PAYLOAD_TYPE;
   return TRUE;
 }
 

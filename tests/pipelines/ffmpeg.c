@@ -105,12 +105,15 @@ start (Ffmpeg *ffmpeg, const TestFormat *format)
       format->is_audio ? "-f s16le"
                        : "-fps_mode passthrough -pix_fmt yuv420p -f rawvideo");
   g_auto (GStrv) argv = g_strsplit (command, " ", -1);
+  /* Level 24 is that of warnings. */
+  g_auto (GStrv) environment = g_environ_setenv (
+      g_get_environ (), "FFREPORT", "file=" TEST_FFMPEG_LOG ":level=24", TRUE);
   g_autoptr (GError) error = NULL;
 
   ffmpeg->port = find_free_ports ();
   g_string_append_printf (sdp, format->sdp, ffmpeg->port);
   g_assert_true (g_file_set_contents ("stream.sdp", sdp->str, -1, NULL));
-  g_spawn_async (NULL, argv, NULL,
+  g_spawn_async (NULL, argv, environment,
       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &ffmpeg->pid,
       &error);
   g_assert_no_error (error);

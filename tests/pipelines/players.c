@@ -44,6 +44,28 @@ GST_START_TEST (test_ffmpeg)
 }
 GST_END_TEST
 
+/* ffmpeg orders packets by sequence number, whatever their SSRC. */
+GST_START_TEST (test_ffmpeg_takes_no_notice_of_carriers)
+{
+  const TestFormat *format = &test_formats[0];
+  g_autoptr (TestPipeline) pipeline =
+      test_pipeline_new ("%s seqnum-offset=%u ! " TEST_SIGN
+                         " chaining=emss max-block-size=4 ! fakesink",
+          format->sender, __i__ ? 40000 : 100);
+  TestTap *wire = test_tap_new (pipeline, "sign", "src");
+  g_autofree gchar *log = NULL;
+
+  test_pipeline_finish (pipeline);
+  g_assert_cmpuint (test_pipeline_stat (pipeline, "sign", "carriers"), >, 4);
+
+  g_autoptr (GBytes) decoded = test_ffmpeg_decode (format, wire->packets);
+  g_assert_cmpuint (
+      g_bytes_get_size (decoded), ==, test_format_decoded_size (format));
+  g_assert_true (g_file_get_contents (TEST_FFMPEG_LOG, &log, NULL, NULL));
+  fail_if (strstr (log, "RTP: ") != NULL, "%s", log);
+}
+GST_END_TEST
+
 static void
 add_tests (TCase *tests)
 {
@@ -58,6 +80,9 @@ add_tests (TCase *tests)
     tcase_add_loop_test (tests, test_gstreamer, first, end);
     if (ffmpeg)
       tcase_add_loop_test (tests, test_ffmpeg, first, end);
+    if (ffmpeg && i == 0)
+      tcase_add_loop_test (
+          tests, test_ffmpeg_takes_no_notice_of_carriers, 0, 2);
   }
   if (!ffmpeg)
     g_print ("Skipping test_ffmpeg: ffmpeg is not installed\n");
