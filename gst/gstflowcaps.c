@@ -5,10 +5,11 @@
 
 #define EXTMAP "extmap-"
 #define MAX_ONE_BYTE_ID 14
+#define NTP64_URI "urn:ietf:params:rtp-hdrext:ntp-64"
 
 static const gchar *const rewritten_uris[] = {
   "http://www.ietf.org/id/draft-holmer-rmcat-transport-wide-cc-extensions-01",
-  "urn:ietf:params:rtp-hdrext:ntp-64",
+  NTP64_URI,
   NULL,
 };
 
@@ -60,6 +61,7 @@ gst_flow_extmap_read (GstFlowExtmap *extmap, const GstCaps *caps)
       continue;
     }
     extmap->taken[id] = TRUE;
+    extmap->has_ntp64 |= strcmp (uri, NTP64_URI) == 0;
     highest = MAX (highest, id);
     if (g_strv_contains (rewritten_uris, uri) &&
         extmap->rewritten.n_ids < FLOWSIG_MAX_MUTABLE_EXTENSIONS)

@@ -24,6 +24,7 @@ typedef struct
   gboolean one_byte;
   /* The extensions whose values RTP sessions rewrite. */
   GstFlowIds rewritten;
+  gboolean has_ntp64;
 } GstFlowExtmap;
 
 /* `caps` may be NULL. */

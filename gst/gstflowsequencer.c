@@ -53,6 +53,18 @@ gst_flow_sequencer_enter (GstFlowSequencer *sequencer)
   return epoch;
 }
 
+/* Takes `ready`, which is a buffer or a list. */
+static GstBufferList *
+as_list (GstMiniObject *ready)
+{
+  if (GST_IS_BUFFER_LIST (ready))
+    return GST_BUFFER_LIST_CAST (ready);
+
+  GstBufferList *list = gst_buffer_list_new ();
+  gst_buffer_list_add (list, GST_BUFFER_CAST (ready));
+  return list;
+}
+
 void
 gst_flow_sequencer_leave (GstFlowEpoch *epoch, GstBuffer *buffer)
 {
@@ -63,12 +75,7 @@ gst_flow_sequencer_leave (GstFlowEpoch *epoch, GstBuffer *buffer)
     epoch->ready = GST_MINI_OBJECT_CAST (buffer);
     return;
   }
-  if (GST_IS_BUFFER (epoch->ready)) {
-    GstBufferList *list = gst_buffer_list_new ();
-
-    gst_buffer_list_add (list, GST_BUFFER_CAST (epoch->ready));
-    epoch->ready = GST_MINI_OBJECT_CAST (list);
-  }
+  epoch->ready = GST_MINI_OBJECT_CAST (as_list (epoch->ready));
   gst_buffer_list_add (GST_BUFFER_LIST_CAST (epoch->ready), buffer);
 }
 
@@ -85,12 +92,14 @@ gst_flow_sequencer_push_event (
 }
 
 static GstFlowReturn
-push_ready (GstFlowEpoch *epoch, GstPad *pad)
+push_ready (GstFlowSequencer *sequencer, GstFlowEpoch *epoch, GstPad *pad)
 {
   GstMiniObject *ready = g_steal_pointer (&epoch->ready);
 
   if (!ready)
     return GST_FLOW_OK;
+  if (sequencer->push_list)
+    return sequencer->push_list (pad, as_list (ready));
   return GST_IS_BUFFER (ready)
       ? gst_pad_push (pad, GST_BUFFER_CAST (ready))
       : gst_pad_push_list (pad, GST_BUFFER_LIST_CAST (ready));
@@ -102,7 +111,7 @@ gst_flow_sequencer_push (GstFlowSequencer *sequencer, GstPad *pad)
   GstFlowReturn result = GST_FLOW_OK;
 
   for (GstFlowEpoch *epoch; (epoch = g_queue_peek_head (&sequencer->epochs));) {
-    GstFlowReturn flow = push_ready (epoch, pad);
+    GstFlowReturn flow = push_ready (sequencer, epoch, pad);
 
     if (result == GST_FLOW_OK)
       result = flow;

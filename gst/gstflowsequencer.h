@@ -12,6 +12,9 @@ typedef struct _GstFlowEpoch GstFlowEpoch;
 typedef struct
 {
   GQueue epochs;
+  /* If set, takes and pushes the buffers between two events, even a single one.
+   */
+  GstFlowReturn (*push_list) (GstPad *pad, GstBufferList *list);
 } GstFlowSequencer;
 
 /* Drops all that waits, but for the sticky events that a flush keeps, which it

@@ -16,6 +16,7 @@
 #include "gstflowsignblocks.h"
 
 #include "gstflowbuffer.h"
+#include "gstflowsignlists.h"
 
 GST_DEBUG_CATEGORY (gst_flow_sign_debug);
 
@@ -51,28 +52,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
     gst_flow_sign_reset_flow (self);
   else if (GST_EVENT_IS_SERIALIZED (event))
-    gst_flow_sign_drain (self);
-
-  switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_CAPS:
-      return gst_flow_sign_set_caps (self, event);
-    case GST_EVENT_SEGMENT:
-      gst_flow_sign_set_segment (self, event);
-      G_GNUC_FALLTHROUGH;
-    case GST_EVENT_STREAM_START:
-      /* Downstream has had enough of the old segment, not of this one. */
-      if (self->deferred_flow == GST_FLOW_EOS)
-        self->deferred_flow = GST_FLOW_OK;
-      break;
-    case GST_EVENT_EOS:
-      /* No buffer will come to carry this upstream. */
-      if (self->deferred_flow == GST_FLOW_NOT_NEGOTIATED ||
-          self->deferred_flow == GST_FLOW_NOT_LINKED)
-        GST_ELEMENT_FLOW_ERROR (self, self->deferred_flow);
-      break;
-    default:
-      break;
-  }
+    return gst_flow_sign_add_event (self, event);
   return gst_pad_event_default (pad, parent, event);
 }
 
@@ -150,6 +130,7 @@ stop (GstFlowSign *self)
   gst_flow_sign_reset_flow (self);
   g_clear_object (&self->signer);
   gst_clear_caps (&self->caps);
+  gst_clear_caps (&self->output_caps);
   gst_flow_sign_settings_clear (&self->active);
   gst_flow_sign_close (self);
   GST_PAD_STREAM_UNLOCK (self->sinkpad);
@@ -215,6 +196,7 @@ gst_flow_sign_init (GstFlowSign *self)
   gst_pad_set_query_function (self->srcpad, GST_DEBUG_FUNCPTR (src_query));
   gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
 
+  self->sequencer.push_list = gst_flow_sign_push_list;
   self->timer = gst_flow_timer_new (gst_flow_sign_on_timer, self);
   gst_flow_sign_init_properties (self);
   gst_flow_sign_reset_flow (self);

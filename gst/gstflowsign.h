@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "gstflowsequencer.h"
 #include "gstflowsignsettings.h"
 #include "gstflowtimer.h"
 
@@ -27,6 +28,7 @@ typedef enum
   GST_FLOW_SIGN_WARNED_TRAILER = 1 << 1,
   GST_FLOW_SIGN_WARNED_SIZE = 1 << 2,
   GST_FLOW_SIGN_WARNED_LIVE = 1 << 3,
+  GST_FLOW_SIGN_WARNED_CARRIER = 1 << 4,
 } GstFlowSignWarned;
 
 struct _GstFlowSign
@@ -62,7 +64,10 @@ struct _GstFlowSign
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
   GstFlowSignSettings active;
   FlowsigSigner *signer;
+  GstFlowSequencer sequencer;
   GstCaps *caps;
+  /* The last caps given to the sequencer. */
+  GstCaps *output_caps;
   GstSegment segment;
   GstClockTime block_clock_time;
   GstClockTime block_running_time;
@@ -75,7 +80,7 @@ struct _GstFlowSign
   gboolean discont;
   /* After a flush, not even a carrier may leave before the new segment. */
   gboolean awaits_segment;
-  /* What a push without a caller returned, for the next buffer to report. */
+  /* What a push without a caller returned, for the next buffer to act on. */
   GstFlowReturn deferred_flow;
 };
 

@@ -6,6 +6,9 @@
 
 #define GST_CAT_DEFAULT gst_flow_sign_debug
 
+/* Enough for a funnel that switches at each packet of the largest block. */
+#define MAX_WAITING_EVENTS (8 * FLOWSIG_MAX_BLOCK_SIZE)
+
 gboolean
 gst_flow_sign_first_time (GstFlowSign *self, GstFlowSignWarned warning)
 {
@@ -39,6 +42,9 @@ count_and_warn (GstFlowSign *self, const GstFlowSignStats *block, gsize largest)
       : 0;
 
   GST_OBJECT_LOCK (self);
+  /* Carriers after the last packet disturb nobody. */
+  gboolean follows_carrier =
+      block->signed_packets > 0 && self->stats.carriers > 0;
   if (overhead > 0)
     self->running_overhead = overhead;
   self->stats.blocks += block->blocks;
@@ -61,40 +67,60 @@ count_and_warn (GstFlowSign *self, const GstFlowSignStats *block, gsize largest)
          "otherwise set carriage=trailer.",
             self->active.extension_id),
         (NULL));
+  if (follows_carrier && self->active.carriage == FLOWSIG_CARRIAGE_EXTENSION &&
+      gst_flow_sign_first_time (self, GST_FLOW_SIGN_WARNED_CARRIER))
+    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
+        ("Signatures are leaving in carriers, packets with an SSRC of their "
+         "own, which a bare depayloader takes for a break in the stream. Give "
+         "receivers flowverify, rtpjitterbuffer or rtpbin. Longer blocks need "
+         "fewer carriers, and chaining=tree none."),
+        (NULL));
 }
 
-/* Takes the packet. `size` gets the buffer's. */
-static GstBuffer *
-make_output (GstFlowSign *self, FlowsigPacket *packet, GstFlowSignStats *stats,
-    gsize *size)
+/* Takes the packet, gives it to the sequencer, and returns its size. */
+static gsize
+make_output (GstFlowSign *self, FlowsigPacket *packet, GstFlowSignStats *stats)
 {
   const GstFlowInput *input = flowsig_packet_get_user_data (packet);
   gboolean is_carrier = input == NULL;
   GstBuffer *buffer = gst_flow_packet_to_buffer (packet);
+  gsize size = gst_buffer_get_size (buffer);
 
-  *size = gst_buffer_get_size (buffer);
   if (is_carrier) {
     GST_BUFFER_PTS (buffer) = self->input_pts;
     GST_BUFFER_DTS (buffer) = self->input_dts;
   }
+  gst_flow_sequencer_leave (
+      is_carrier ? gst_flow_sequencer_enter (&self->sequencer) : input->tag,
+      buffer);
 
   stats->trailers +=
       flowsig_packet_get_carriage (packet) == FLOWSIG_CARRIAGE_TRAILER &&
       !flowsig_packet_is_rtcp (packet);
   stats->carriers += is_carrier;
   stats->signed_packets += !is_carrier;
-  stats->added_bytes += *size - (input ? input->size : 0);
+  stats->added_bytes += size - (input ? input->size : 0);
   stats->oversized +=
-      self->active.max_packet_size > 0 && *size > self->active.max_packet_size;
+      self->active.max_packet_size > 0 && size > self->active.max_packet_size;
   flowsig_packet_unref (packet);
-  return buffer;
+  return size;
 }
 
-/* Pushes whatever the signer has ready. */
+/* An input that still has its buffer was dropped. */
+static void
+release_input (gpointer data)
+{
+  GstFlowInput *input = data;
+
+  if (input->buffer)
+    gst_flow_sequencer_leave (input->tag, NULL);
+  gst_flow_input_free (input);
+}
+
+/* Pushes whatever the signer has ready, and the events that waited for it. */
 static GstFlowReturn
 push_signed (GstFlowSign *self)
 {
-  g_autoptr (GstBufferList) list = NULL;
   GstFlowSignStats stats = { 0 };
   gsize largest = 0;
 
@@ -103,19 +129,16 @@ push_signed (GstFlowSign *self)
     self->block_clock_time = self->block_running_time = GST_CLOCK_TIME_NONE;
     stats.blocks = 1;
   }
-  for (FlowsigPacket *packet; (packet = flowsig_signer_pop (self->signer));) {
-    gsize size;
-    GstBuffer *buffer = make_output (self, packet, &stats, &size);
+  for (FlowsigPacket *packet;
+       !self->awaits_segment && (packet = flowsig_signer_pop (self->signer));) {
+    gsize size = make_output (self, packet, &stats);
 
     largest = MAX (largest, size);
-    list = list ? list : gst_buffer_list_new ();
-    gst_buffer_list_add (list, buffer);
   }
 
-  if (list || stats.blocks > 0)
+  if (largest > 0 || stats.blocks > 0)
     count_and_warn (self, &stats, largest);
-  return list ? gst_pad_push_list (self->srcpad, g_steal_pointer (&list))
-              : GST_FLOW_OK;
+  return gst_flow_sequencer_push (&self->sequencer, self->srcpad);
 }
 
 static void
@@ -165,10 +188,17 @@ drain (GstFlowSign *self)
                               : finish_with (self, flowsig_signer_flush);
 }
 
+/* Flushing, unlinked and EOS are states of downstream, which may pass. */
+static gboolean
+is_error (GstFlowReturn flow)
+{
+  return flow <= GST_FLOW_NOT_NEGOTIATED;
+}
+
 static void
 defer_flow (GstFlowSign *self, GstFlowReturn flow)
 {
-  if (flow != GST_FLOW_OK)
+  if (flow != GST_FLOW_OK && !is_error (self->deferred_flow))
     self->deferred_flow = flow;
 }
 
@@ -177,12 +207,26 @@ push_caps (GstFlowSign *self)
 {
   guint id = gst_flow_sign_settings_get_id (&self->active, self->caps);
   g_autoptr (GstCaps) caps = gst_caps_ref (self->caps);
-  g_autoptr (GstCaps) current = gst_pad_get_current_caps (self->srcpad);
 
   if (id != 0)
     caps = gst_flow_caps_announce (caps, id);
-  return (current && gst_caps_is_equal (caps, current)) ||
-      gst_pad_push_event (self->srcpad, gst_event_new_caps (caps));
+  if (self->output_caps && gst_caps_is_equal (caps, self->output_caps))
+    return TRUE;
+  gst_caps_replace (&self->output_caps, caps);
+  return gst_flow_sequencer_push_event (
+      &self->sequencer, self->srcpad, gst_event_new_caps (caps));
+}
+
+/* Tells the signer, and downstream, of the active settings and the caps. */
+static gboolean
+apply_settings (GstFlowSign *self)
+{
+  gst_flow_sign_settings_apply (&self->active, self->caps, self->signer);
+
+  GST_OBJECT_LOCK (self);
+  self->running_overhead = 0;
+  GST_OBJECT_UNLOCK (self);
+  return !self->caps || push_caps (self);
 }
 
 /* Whether packets already in the block would be described wrongly. */
@@ -237,14 +281,8 @@ follow_settings (GstFlowSign *self)
         ("Still signing with the previous settings: %s.", error->message),
         (NULL));
   }
-  gst_flow_sign_settings_apply (&self->active, self->caps, self->signer);
-
-  GST_OBJECT_LOCK (self);
-  self->running_overhead = 0;
-  GST_OBJECT_UNLOCK (self);
   /* A refusal shows as the result of the next push. */
-  if (self->caps)
-    push_caps (self);
+  apply_settings (self);
   return flow;
 }
 
@@ -347,8 +385,9 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
   self->input_dts = GST_BUFFER_DTS (buffer);
   GstFlowInput *input =
       gst_flow_input_new (gst_flow_inherit_discont (buffer, &self->discont));
+  input->tag = gst_flow_sequencer_enter (&self->sequencer);
   if (!flowsig_signer_push_slices (self->signer, input->slices, input->n_slices,
-          input, gst_flow_input_free, g_get_real_time (), &error)) {
+          input, release_input, g_get_real_time (), &error)) {
     if (error->code != FLOWSIG_ERROR_NOT_RTP)
       return fail (self, error);
     drop_not_rtp (self, error);
@@ -367,7 +406,8 @@ GstFlowReturn
 gst_flow_sign_add_buffers (
     GstFlowSign *self, GstBuffer **buffers, guint n_buffers)
 {
-  GstFlowReturn flow = self->deferred_flow;
+  GstFlowReturn deferred = self->deferred_flow;
+  GstFlowReturn flow = is_error (deferred) ? deferred : GST_FLOW_OK;
 
   self->input_clock_time = gst_flow_timer_now (self->timer);
   self->deferred_flow = GST_FLOW_OK;
@@ -384,41 +424,92 @@ gst_flow_sign_add_buffers (
       gst_buffer_unref (buffers[i]);
   }
 
-  if (flow == GST_FLOW_OK && self->active.period == 0)
+  /* The sink may have been restarted or replaced since it refused a block.
+   * These buffers leave at once, so that upstream hears how things stand. */
+  if (flow == GST_FLOW_OK &&
+      (self->active.period == 0 || deferred != GST_FLOW_OK))
     flow = close_block (self);
   update_timer (self);
   return flow;
 }
 
-gboolean
-gst_flow_sign_set_caps (GstFlowSign *self, GstEvent *event)
+static gboolean
+set_caps (GstFlowSign *self, GstEvent *event)
 {
+  g_autoptr (GstEvent) taken = event;
+  GstFlowReturn flow = follow_settings (self);
   GstCaps *caps;
 
-  gst_event_parse_caps (event, &caps);
+  if (flow == GST_FLOW_ERROR)
+    return FALSE;
+  defer_flow (self, flow);
+
+  gst_event_parse_caps (taken, &caps);
+  if (!gst_flow_sign_settings_share_block (&self->active, self->caps, caps))
+    defer_flow (self, close_block (self));
   gst_caps_replace (&self->caps, caps);
-  gst_event_unref (event);
-  g_atomic_int_set (&self->settings_changed, TRUE);
-  return follow_settings (self) != GST_FLOW_ERROR && push_caps (self);
+  return apply_settings (self);
+}
+
+static void
+set_segment (GstFlowSign *self, GstEvent *event)
+{
+  gst_event_copy_segment (event, &self->segment);
+  /* They would mean another time in this segment. */
+  self->input_pts = self->input_dts = GST_CLOCK_TIME_NONE;
+  self->awaits_segment = FALSE;
+}
+
+/* No buffer will come to carry a refusal upstream. */
+static gboolean
+end_stream (GstFlowSign *self, GstEvent *event)
+{
+  gboolean was_unlinked = self->deferred_flow == GST_FLOW_NOT_LINKED;
+
+  if (!is_error (self->deferred_flow))
+    self->deferred_flow = GST_FLOW_OK;
+  gst_flow_sign_drain (self);
+  if (was_unlinked && !gst_pad_is_linked (self->srcpad))
+    defer_flow (self, GST_FLOW_NOT_LINKED);
+  if (self->deferred_flow == GST_FLOW_NOT_NEGOTIATED ||
+      self->deferred_flow == GST_FLOW_NOT_LINKED)
+    GST_ELEMENT_FLOW_ERROR (self, self->deferred_flow);
+  return gst_flow_sequencer_push_event (&self->sequencer, self->srcpad, event);
+}
+
+gboolean
+gst_flow_sign_add_event (GstFlowSign *self, GstEvent *event)
+{
+  GstEventType type = GST_EVENT_TYPE (event);
+
+  if (type == GST_EVENT_EOS)
+    return end_stream (self, event);
+
+  /* A sticky event describes what follows, so it can wait in the block. A
+   * funnel sends them all again at each switch. */
+  if (!GST_EVENT_IS_STICKY (event) || type == GST_EVENT_STREAM_GROUP_DONE ||
+      self->sequencer.epochs.length > MAX_WAITING_EVENTS)
+    gst_flow_sign_drain (self);
+  if (type == GST_EVENT_SEGMENT)
+    set_segment (self, event);
+
+  gboolean accepted = type == GST_EVENT_CAPS
+      ? set_caps (self, event)
+      : gst_flow_sequencer_push_event (&self->sequencer, self->srcpad, event);
+  update_timer (self);
+  return accepted;
 }
 
 void
 gst_flow_sign_reset_flow (GstFlowSign *self)
 {
   discard_block (self);
+  gst_flow_sequencer_reset (&self->sequencer, self->srcpad);
   gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
   self->deferred_flow = GST_FLOW_OK;
   self->timer_due = GST_CLOCK_TIME_NONE;
   self->discont = FALSE;
   self->awaits_segment = TRUE;
-}
-
-void
-gst_flow_sign_set_segment (GstFlowSign *self, GstEvent *event)
-{
-  gst_event_copy_segment (event, &self->segment);
-  self->awaits_segment = FALSE;
-  update_timer (self);
 }
 
 void

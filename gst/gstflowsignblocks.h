@@ -11,9 +11,8 @@ GST_DEBUG_CATEGORY_EXTERN (gst_flow_sign_debug);
 GstFlowReturn gst_flow_sign_add_buffers (
     GstFlowSign *self, GstBuffer **buffers, guint n_buffers);
 
-/* Takes the event, and pushes caps of our own. */
-gboolean gst_flow_sign_set_caps (GstFlowSign *self, GstEvent *event);
-void gst_flow_sign_set_segment (GstFlowSign *self, GstEvent *event);
+/* Takes a serialized event other than a flush. It keeps its place. */
+gboolean gst_flow_sign_add_event (GstFlowSign *self, GstEvent *event);
 
 /* Pushes all that waits, or drops it. */
 void gst_flow_sign_drain (GstFlowSign *self);

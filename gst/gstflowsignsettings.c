@@ -24,6 +24,25 @@ gst_flow_sign_settings_get_id (
   return settings->extension_id;
 }
 
+/* A block has one list of mutable extensions. All else that caps decide is
+ * settled for each packet as it comes. */
+gboolean
+gst_flow_sign_settings_share_block (
+    const GstFlowSignSettings *settings, const GstCaps *a, const GstCaps *b)
+{
+  GstFlowExtmap first, second;
+
+  if (settings->mutable_extensions)
+    return TRUE;
+  gst_flow_extmap_read (&first, a);
+  gst_flow_extmap_read (&second, b);
+  for (guint i = 0; i < first.rewritten.n_ids; i++)
+    if (!memchr (second.rewritten.ids, first.rewritten.ids[i],
+            second.rewritten.n_ids))
+      return FALSE;
+  return first.rewritten.n_ids == second.rewritten.n_ids;
+}
+
 static gboolean
 parse_ids (const gchar *text, GstFlowIds *ids, GError **error)
 {

@@ -27,6 +27,10 @@ void gst_flow_sign_settings_clear (GstFlowSignSettings *settings);
 guint gst_flow_sign_settings_get_id (
     const GstFlowSignSettings *settings, const GstCaps *caps);
 
+/* Whether packets with these two caps can be under one signature. */
+gboolean gst_flow_sign_settings_share_block (
+    const GstFlowSignSettings *settings, const GstCaps *a, const GstCaps *b);
+
 /* The smallest mtu that payloaders accept. */
 #define GST_FLOW_MIN_MTU 28
 

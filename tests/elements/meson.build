@@ -15,7 +15,7 @@ element_env = environment({
 
 test_rtp_dep = dependency('gstreamer-rtp-1.0', required: get_option('tests'), disabler: true)
 
-foreach name : ['later-library', 'linked', 'schemes', 'sign-blocks', 'sign-settings', 'trust', 'verify', 'verify-messages', 'threads']
+foreach name : ['later-library', 'linked', 'schemes', 'sign-blocks', 'sign-flow', 'sign-settings', 'trust', 'verify', 'verify-messages', 'threads']
   test(name,
     executable(name, name + '.c', element_support,
       dependencies: [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,

@@ -356,12 +356,16 @@ count_errors (GstBus *bus, GstMessage *message, gpointer data)
   if (GST_MESSAGE_SRC (message) != GST_OBJECT (stress->pipeline))
     g_object_get (GST_MESSAGE_SRC (message), "stats", &stats, "key-file",
         &key_file, NULL);
-  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
+  g_autoptr (GError) warning = NULL;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
+    gst_message_parse_warning (message, &warning, NULL);
     gst_message_parse_warning_details (message, &details);
+  }
   /* Keys are forgotten faster than request-key may be emitted, and a flush
-   * takes with it packets that others need. */
+   * takes with it packets that others need. Linked modes send carriers. */
   static const gchar *const excused[] = { "unknown-key", "unproved", NULL };
   gboolean expected = stress->texts ||
+      (warning && strstr (warning->message, "leaving in carriers")) ||
       (details &&
           g_strv_contains (
               excused, gst_structure_get_string (details, "verdict")));

@@ -18,6 +18,7 @@ test_pipeline_env = {
 
 foreach name, helpers : {
   'metas': [],
+  'neighbours': [],
   'players': ['ffmpeg.c'],
   'roundtrip': [],
   'states': [],
