@@ -4,6 +4,9 @@ if have_group_elements
   subdir('group')
 endif
 
+plugin_strings = configuration_data()
+plugin_strings.set_quoted('origin', get_option('package-origin'))
+
 plugin = shared_module('gstflowsig',
   'gstflowbuffer.c',
   'gstflowcaps.c',
@@ -22,7 +25,8 @@ plugin = shared_module('gstflowsig',
   'gstflowverifyprops.c',
   'plugin.c',
   group_element_sources,
-  c_args: '-DHAVE_GROUP_ELEMENTS=@0@'.format(have_group_elements.to_int()),
+  c_args: ['-DHAVE_GROUP_ELEMENTS=@0@'.format(have_group_elements.to_int()),
+    '-DPACKAGE_ORIGIN=' + plugin_strings.get('origin')],
   dependencies: [flowsig_dep, gst_dep, cpg_dep],
   gnu_symbol_visibility: 'hidden',
   install: true,

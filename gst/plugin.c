@@ -22,4 +22,4 @@ plugin_init (GstPlugin *plugin)
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, flowsig,
     "Proves who sent each RTP packet", plugin_init, FLOWSIG_VERSION, "LGPL",
-    PACKAGE, "Unknown package origin")
+    PACKAGE, PACKAGE_ORIGIN)

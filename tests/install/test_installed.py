@@ -49,6 +49,7 @@ class Programs(InstalledTest):
     def test_plugin(self):
         text = self.output("gst-inspect-1.0 flowsig")
         self.assert_installed(re.search(r"Filename +(.*)", text)[1])
+        self.assertRegex(text, r"Origin URL +.*flowsig")
         self.assertIn("flowsign:", text)
         self.assertIn("flowverify:", text)
 
