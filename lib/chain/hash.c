@@ -4,7 +4,7 @@
 
 #include "chain/hash.h"
 
-#include <openssl/sha.h>
+#include "chain/sha-plain.h"
 
 #define LEAF_TAG 0
 #define NODE_TAG 1

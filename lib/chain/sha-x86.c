@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* SHA-256's compression function (FIPS 180-4) on x86's SHA extensions. Each
  * round waits for the one before, so a second message fits in the gaps. */
-#include "chain/sha.h"
+#include "chain/sha-plain.h"
 
 #ifdef __x86_64__
 
@@ -13,19 +13,6 @@
 
 /* Rounds go in groups of four, a word for each in one register. */
 #define GROUPS 16
-
-static const guint32 round_constants[4 * GROUPS] = { 0x428a2f98, 0x71374491,
-  0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
-  0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
-  0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc,
-  0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d,
-  0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
-  0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb,
-  0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3,
-  0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116, 0x1e376c08,
-  0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
-  0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb,
-  0xbef9a3f7, 0xc67178f2 };
 
 /* The working variables, named from a register's top word down, and the last
  * four groups of the message schedule. */
@@ -89,7 +76,7 @@ run_group (Registers *r, const guint8 *block, gsize group)
 
   /* Two rounds turn A, B, E and F into C, D, G and H, so the registers swap
    * roles, and two more swap them back. */
-  words = _mm_add_epi32 (words, load (round_constants + 4 * group));
+  words = _mm_add_epi32 (words, load (flowsig_sha_constants + 4 * group));
   r->cdgh = _mm_sha256rnds2_epu32 (r->cdgh, r->abef, words);
   r->abef = _mm_sha256rnds2_epu32 (
       r->abef, r->cdgh, _mm_shuffle_epi32 (words, _MM_SHUFFLE (3, 2, 3, 2)));

@@ -4,7 +4,7 @@
 
 #include "chain/sha.h"
 
-#include <openssl/sha.h>
+#include "chain/sha-plain.h"
 
 #define BLOCK_SIZE FLOWSIG_SHA_BLOCK_SIZE
 #define END_MARK 0x80

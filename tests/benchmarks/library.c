@@ -220,13 +220,25 @@ scene_run (Scene *scene, guint round)
   scene_run_once (scene, round);
 }
 
+static gboolean
+hash_directly (const void *packet, guint8 *digest)
+{
+#ifdef OPENSSL_NO_DEPRECATED_3_0
+  return SHA256 (packet, PACKET_SIZE, digest) != NULL;
+#else
+  SHA256_CTX sha;
+
+  return SHA256_Init (&sha) && SHA256_Update (&sha, packet, PACKET_SIZE) &&
+      SHA256_Final (digest, &sha);
+#endif
+}
+
 /* With a `ctx`, through EVP, which keeps the digest that it has fetched. */
 static gdouble
 time_hashing_once (const GPtrArray *plain, EVP_MD_CTX *ctx)
 {
   const void *packets[ROUND_PACKETS];
   guint8 digest[SHA256_DIGEST_LENGTH];
-  SHA256_CTX sha;
 
   for (guint i = 0; i < ROUND_PACKETS; i++)
     packets[i] = g_bytes_get_data (plain->pdata[i], NULL);
@@ -236,9 +248,7 @@ time_hashing_once (const GPtrArray *plain, EVP_MD_CTX *ctx)
     if (!(ctx ? EVP_DigestInit_ex2 (ctx, NULL, NULL) &&
                     EVP_DigestUpdate (ctx, packets[i], PACKET_SIZE) &&
                     EVP_DigestFinal_ex (ctx, digest, NULL)
-              : SHA256_Init (&sha) &&
-                    SHA256_Update (&sha, packets[i], PACKET_SIZE) &&
-                    SHA256_Final (digest, &sha)))
+              : hash_directly (packets[i], digest)))
       g_error ("hashing failed");
   }
   return time_since (start) / ROUND_PACKETS;

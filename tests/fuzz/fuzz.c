@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* RAND_METHOD is the one way to replace all of OpenSSL's generators at once. */
+/* RAND_METHOD is the one way to replace all of OpenSSL's generators at once.
+ * In a build without it, a run cannot be repeated exactly. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
 #include "fuzz.h"
@@ -145,6 +146,7 @@ fuzz_assert_outcome (gboolean succeeded, GError **error)
   g_clear_error (error);
 }
 
+#ifndef OPENSSL_NO_DEPRECATED_3_0
 static int
 fill_predictably (unsigned char *to, int size)
 {
@@ -152,6 +154,9 @@ fill_predictably (unsigned char *to, int size)
     to[i] = (guint8) g_rand_int (generator);
   return 1;
 }
+
+static const RAND_METHOD predictable = { .bytes = fill_predictably };
+#endif
 
 static void
 show (const gchar *text)
@@ -187,14 +192,14 @@ redirect_output (void)
 int
 LLVMFuzzerInitialize (int *argc, char ***argv)
 {
-  static const RAND_METHOD predictable = { .bytes = fill_predictably };
-
   g_set_prgname ("fuzz");
   redirect_output ();
   file_fd = memfd_create ("input", 0);
   generator = g_rand_new_with_seed (0);
   g_random_set_seed (0);
+#ifndef OPENSSL_NO_DEPRECATED_3_0
   g_assert_true (RAND_set_rand_method (&predictable));
+#endif
   fuzz_set_up ();
   return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Each SHA-256 engine against OpenSSL's hash of the same bytes in one piece. */
 #include "chain/hash.h"
+#include "chain/sha-plain.h"
 #include "support.h"
 
 #include <openssl/sha.h>
@@ -223,6 +224,22 @@ run_with_x86 (gconstpointer number)
   cases[GPOINTER_TO_SIZE (number)].run ();
 }
 
+static void
+test_plain (void)
+{
+  for (gsize size = 0; size <= MAX_SIZE; size++) {
+    gsize cut = size * 7 % (BLOCK + size);
+    FlowsigPlainSha sha;
+    FlowsigDigest digest;
+
+    flowsig_plain_sha_init (&sha);
+    flowsig_plain_sha_update (&sha, messages[0], cut);
+    flowsig_plain_sha_update (&sha, messages[0] + cut, BLOCK + size - cut);
+    flowsig_plain_sha_final (digest.data, &sha);
+    assert_digest (&digest, 0, size);
+  }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -237,5 +254,6 @@ main (int argc, char **argv)
     g_test_add_data_func (x86, GSIZE_TO_POINTER (i), run_with_x86);
   }
   g_test_add_func ("/hashing/nonce", test_nonce);
+  g_test_add_func ("/hashing/plain", test_plain);
   return g_test_run ();
 }

@@ -2,7 +2,9 @@
 #include "pki.h"
 
 #include <glib/gstdio.h>
+#include <openssl/ec.h>
 #include <openssl/pem.h>
+#include <openssl/rsa.h>
 #include <openssl/x509v3.h>
 
 #define DAY (24L * 60 * 60)
