@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Making, saving and loading private keys. */
 #include "keyfiles.h"
+#include "token/prompt.h"
 
 #include <openssl/core_names.h>
 #include <openssl/pem.h>
@@ -342,6 +343,49 @@ fail_on_prompt (UI *ui)
   return 0;
 }
 
+static gint
+answer_as_application (UI *ui, UI_STRING *prompt)
+{
+  return UI_set_result (ui, prompt, "application") == 0;
+}
+
+static gint
+answer_as_library (UI *ui, UI_STRING *prompt)
+{
+  return UI_set_result (ui, prompt, "library") == 0;
+}
+
+static gpointer
+expect_answer (gpointer expected)
+{
+  gchar answer[32];
+  UI *ui = UI_new ();
+
+  g_assert_cmpint (
+      UI_add_input_string (ui, "PIN", 0, answer, 1, sizeof answer - 1), >, 0);
+  g_assert_cmpint (UI_process (ui), ==, 0);
+  g_assert_cmpstr (answer, ==, expected);
+  UI_free (ui);
+  return NULL;
+}
+
+static void
+test_prompts_of_other_threads (void)
+{
+  const UI_METHOD *usual = UI_get_default_method ();
+  UI_METHOD *own = UI_create_method ("application");
+
+  UI_method_set_reader (own, answer_as_application);
+  UI_set_default_method (own);
+  flowsig_prompts_divert (answer_as_library);
+  expect_answer ((gpointer) "library");
+  g_thread_join (g_thread_new (NULL, expect_answer, (gpointer) "application"));
+  flowsig_prompts_restore ();
+  g_assert_true (UI_get_default_method () == own);
+  UI_set_default_method (usual);
+  UI_destroy_method (own);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -367,5 +411,7 @@ main (int argc, char **argv)
   g_test_add_func ("/private/unsupported", test_unsupported);
   g_test_add_func ("/private/damaged", test_damaged);
   g_test_add_func ("/private/locations", test_locations);
+  g_test_add_func (
+      "/private-keys/prompts-of-other-threads", test_prompts_of_other_threads);
   return g_test_run ();
 }
