@@ -272,7 +272,9 @@ note_authentic (GstFlowMonitor *monitor, Stream *stream, guint ssrc,
   } else if (signer != stream->signer && now >= stream->next_signer_change) {
     /* Reloading the trusted keys gives the same signer a new object. */
     gboolean changed = strcmp (flowsig_key_get_fingerprint (signer),
-                           flowsig_key_get_fingerprint (stream->signer)) != 0;
+                           flowsig_key_get_fingerprint (stream->signer)) != 0 ||
+        g_strcmp0 (flowsig_key_get_name (signer),
+            flowsig_key_get_name (stream->signer)) != 0;
 
     flowsig_key_unref (stream->signer);
     stream->signer = flowsig_key_ref (signer);
@@ -293,7 +295,7 @@ explain_unknown_key (const GstFlowMonitor *monitor, const FlowsigPacket *packet)
 
   if (problem)
     return g_strdup_printf (
-        "The certificate that came with key %08x is refused: %s. Check "
+        "The certificate for key %08x is refused: %s. Check "
         "ca-file, crl-file, expected-name and this machine's clock.",
         hint, problem);
   return g_strdup_printf (

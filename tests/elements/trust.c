@@ -147,6 +147,28 @@ GST_START_TEST (a_late_joiner_learns_the_name_quietly)
 }
 GST_END_TEST
 
+GST_START_TEST (a_new_name_for_the_same_key_is_announced)
+{
+  const TestCert *renamed =
+      TEST_CERT (YARD, .issuer = fleet->site, .same_key_as = fleet->gate);
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  play ();
+  send_packets (50);
+  set_signer ("certificate-file", TEST_CERT_FILE (renamed, fleet->site));
+  send_packets (150);
+  expect_name (YARD);
+  for (GstMessage *message; (message = gst_bus_pop (pair.verify->bus));) {
+    if (gst_message_has_name (message, "flowsig-authentic"))
+      g_string_append (names,
+          gst_structure_get_string (
+              gst_message_get_structure (message), "name"));
+    gst_message_unref (message);
+  }
+  assert_equals_string (names->str, GATE YARD);
+}
+GST_END_TEST
+
 GST_START_TEST (a_refusal_says_why_and_holds_from_the_next_packet)
 {
   const gchar *changes[][3] = {
@@ -432,6 +454,7 @@ trust_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_checked_fixture (tc, set_up, tear_down);
   tcase_add_test (tc, a_late_joiner_learns_the_name_quietly);
+  tcase_add_test (tc, a_new_name_for_the_same_key_is_announced);
   tcase_add_loop_test (
       tc, a_refusal_says_why_and_holds_from_the_next_packet, 0, 5);
   tcase_add_test (tc, a_certificate_expires_while_playing);
