@@ -433,7 +433,7 @@ gst_flow_sign_install_properties (GObjectClass *object_class)
         FLOWSIG_MAX_BLOCK_SIZE, DEFAULT_TREE_DEGREE, GST_FLOW_PARAM_SETTING),
     [PROP_HASH_SIZE] = g_param_spec_uint ("hash-size", "Hash size",
         "Bytes in each hash of a proof: 16, or 32 for evidence against the "
-        "signer",
+        "signer (except with an ffs or effs key)",
         16, 32, DEFAULT_HASH_SIZE, GST_FLOW_PARAM_SETTING),
     [PROP_EXPECTED_LOSS] = g_param_spec_uint ("expected-loss", "Expected loss",
         "Percent of packets lost, from which the low-overhead chainings choose "

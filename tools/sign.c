@@ -239,7 +239,9 @@ command_sign (gint argc, gchar **argv)
     { "extension-id", 0, 0, G_OPTION_ARG_INT, &settings->extension_id,
         "The proof's header extension id (default 14)", "N" },
     { "hash-size", 0, 0, G_OPTION_ARG_INT, &settings->hash_size,
-        "32 (the default), which binds even the signer, or 16", "BYTES" },
+        "32 (the default), which binds even the signer except with an ffs or "
+        "effs key, or 16",
+        "BYTES" },
     { "chaining", 0, 0, G_OPTION_ARG_STRING, &options.chaining,
         "tree (the default), star, saida, emss, augmented-chain, piggyback or "
         "hash-chain",

@@ -23,6 +23,14 @@ class Keys(RecordingTest):
         self.assertEqual(located(report, "key-hint", "count"), [(other[:8], 10)])
         self.assert_counts(self.verify(frames, 0, "--key", "other.pub"), verified=10)
 
+    def test_ffs_is_weak_evidence_even_with_long_hashes(self):
+        made = self.run_flowsig("keygen", "--scheme=effs", "--bits=2048", "ffs")
+        self.assertEqual(made.returncode, 0, made.stderr)
+        for name, noted in ("ffs", True), ("cam", False):
+            frames = self.sign(pcaps.stream(5), "--hash-size=32", key=f"{name}.key")
+            report = self.verify(frames, 0, trust=("--key", f"{name}.pub"))
+            self.assertEqual("128-bit challenge" in " ".join(report["notes"]), noted)
+
     def test_a_wrong_context_is_suggested(self):
         frames = self.sign(pcaps.stream(10), "--context", "Tür")
         self.assert_noted(self.verify(frames, 1), "--context")

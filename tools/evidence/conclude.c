@@ -117,6 +117,7 @@ note_on_streams (Report *report, gboolean has_issuers)
 {
   const gchar *problem = NULL;
   gboolean restarted = FALSE, short_hashes = FALSE, omitted = FALSE;
+  gboolean has_ffs = FALSE;
   guint64 unsigned_rtcp = 0;
 
   for (guint i = 0; i < report->streams->len; i++) {
@@ -127,8 +128,12 @@ note_on_streams (Report *report, gboolean has_issuers)
     restarted |= stream->runs->len > 1;
     omitted |= stream->findings_omitted;
     unsigned_rtcp += stream->unsigned_rtcp;
-    for (guint j = 0; j < stream->runs->len; j++)
-      short_hashes |= g_array_index (stream->runs, Run, j).hash_size < 32;
+    for (guint j = 0; j < stream->runs->len; j++) {
+      const Run *run = &g_array_index (stream->runs, Run, j);
+
+      short_hashes |= run->hash_size < 32;
+      has_ffs |= g_str_has_suffix (flowsig_key_get_scheme (run->signer), "ffs");
+    }
   }
 
   if (problem)
@@ -164,7 +169,13 @@ note_on_streams (Report *report, gboolean has_issuers)
         "A cut at either end of a run, or a stream left out entirely, cannot "
         "be known. Times are the signer's own claim, and addresses are not "
         "signed.");
-  if (short_hashes)
+  if (has_ffs)
+    add_note (report,
+        "With an ffs or effs key the signer, and nobody else, could have "
+        "prepared two blocks for one signature, in about 2^64 steps. "
+        "hash-size=32 does not widen its 128-bit challenge; another scheme "
+        "with hash-size=32 rules that out.");
+  else if (short_hashes)
     add_note (report,
         "With 16-byte hashes the signer, and nobody else, could have prepared "
         "two packets for one proof, in about 2^64 steps. hash-size=32 rules "
