@@ -408,7 +408,7 @@ GST_START_TEST (rtcp_does_not_wait_and_stays_valid)
 
   rig_push (pair.sign, 1, 0);
   rig_push_bytes (pair.sign, report);
-  rig_assert_lists (pair.sign, "1 1 2 ");
+  rig_assert_lists (pair.sign, "1 1 1 1 ");
   gst_buffer_unref (gst_harness_pull (pair.sign->h));
   g_autoptr (GstBuffer) sent = gst_harness_pull (pair.sign->h);
   fail_unless (gst_rtcp_buffer_validate (sent));
