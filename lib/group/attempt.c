@@ -10,6 +10,8 @@
 
 #define MAX_BACKOFF_SHIFT 3
 #define FAILURES_UNTIL_STUCK 2
+#define HIGH_ATTEMPT (1U << 31)
+#define MAX_HIGH_LEAP 64
 
 typedef struct
 {
@@ -52,6 +54,16 @@ flowsig_group_abandon (FlowsigGroup *self)
   g_queue_clear_full (&self->outbox, (GDestroyNotify) g_byte_array_unref);
 }
 
+/* At the highest number, hellos that cross would reopen each other for ever.
+ * So one hello cannot use up the numbers, even if its sender lies. */
+static guint32
+next_attempt (guint64 attempt, guint64 at_least)
+{
+  guint64 limit = MAX (HIGH_ATTEMPT, attempt + MAX_HIGH_LEAP);
+
+  return (guint32) MIN (CLAMP (at_least, attempt + 1, limit), G_MAXUINT32);
+}
+
 void
 flowsig_group_open (FlowsigGroup *self, guint32 at_least, gint64 now)
 {
@@ -65,7 +77,7 @@ flowsig_group_open (FlowsigGroup *self, guint32 at_least, gint64 now)
   self->is_opening = TRUE;
   wait_for (self, FLOWSIG_STEP_WAIT, now);
   hello->view = self->roster.view;
-  hello->attempt = MAX (MIN (hello->attempt, G_MAXUINT32 - 1) + 1, at_least);
+  hello->attempt = next_attempt (hello->attempt, at_least);
   hello->is_stuck = self->failures >= FAILURES_UNTIL_STUCK;
   hello->epoch_id =
       self->confirmed ? self->confirmed->epoch->id : (FlowsigDigest){ 0 };

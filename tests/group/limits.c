@@ -173,7 +173,7 @@ test_highest_numbers (void)
   g_autoptr (Network) network = agreed_pair_new ();
   FlowsigHello *hello = &party_at (network, 1)->group->hello;
 
-  hello->attempt = G_MAXUINT32 - 1;
+  hello->attempt = G_MAXINT32;
   hello->epoch_number = G_MAXUINT64 - 1;
   for (guint i = 0; i < 3; i++) {
     FlowsigDigest before = party_epoch (network, 0)->id;
@@ -184,6 +184,36 @@ test_highest_numbers (void)
     const FlowsigEpoch *epoch = party_assert_agreed (network, 0, 2);
     g_assert_false (flowsig_digest_equal (&epoch->id, &before));
     g_assert_cmpuint (epoch->number, ==, G_MAXUINT64);
+  }
+}
+
+/* The liar stays in the view, so nothing resets the others' numbers. */
+static void
+test_pinned_attempt (void)
+{
+  for (guint delay = 0; delay < 4; delay++) {
+    g_autoptr (Network) network = party_new (FLOWSIG_GROUP_PROTOCOL_TGDH, 4);
+    guint steps = 0;
+
+    party_gather (network, 4);
+    network_settle (network);
+    party_at (network, 3)->group->hello.attempt = G_MAXUINT32 - 1;
+    party_refresh (network, 3);
+    party_deliver (network);
+    party_at (network, 3)->is_frozen = TRUE;
+    for (guint i = 0; i < 3; i++)
+      party_trust (network, i, 1 << 3);
+    network_settle (network);
+
+    FlowsigDigest before = party_assert_agreed (network, 0, 3)->id;
+    party_refresh (network, 0);
+    for (guint i = 0; i < delay; i++)
+      network_step (network);
+    party_refresh (network, 0);
+    while (network_step (network))
+      g_assert_cmpuint (++steps, <, 100);
+    g_assert_false (flowsig_digest_equal (
+        &party_assert_agreed (network, 0, 3)->id, &before));
   }
 }
 
@@ -230,6 +260,7 @@ main (int argc, char **argv)
   g_test_add_func ("/limits/early-letters", test_early_letters);
   g_test_add_func ("/limits/remembered-hellos", test_remembered_hellos);
   g_test_add_func ("/limits/highest-numbers", test_highest_numbers);
+  g_test_add_func ("/limits/pinned-attempt", test_pinned_attempt);
   g_test_add_func ("/limits/schemes", test_schemes);
   party_add_test ("limits", "early-letters-used", test_early_letters_used);
   /* A full group takes seconds. */
