@@ -17,5 +17,7 @@ foreach name : (['multicast', 'rtsp', 'transports', 'viewer'] + evidence_tests
     },
     depends: [flowsig_command, plugin, viewer],
     suite: 'examples',
+    # They mostly wait, so others can run meanwhile.
+    priority: 1,
     timeout: 600)
 endforeach

@@ -1,8 +1,15 @@
 independent_env = test_env
 independent_env.set('FLOWSIG_VECTOR_GENERATOR', vector_generator.full_path())
 
+# Runs nothing that was built, so once is enough for all builds.
+test('independent-model', python,
+  args: [files('test_vectors.py'), 'Committed', 'BitFlips'],
+  env: independent_env,
+  suite: 'model',
+  timeout: 300)
+
 test('independent-verifier', python,
-  args: files('test_vectors.py'),
+  args: [files('test_vectors.py'), 'Fresh'],
   env: independent_env,
   depends: vector_generator,
   suite: 'independent',

@@ -52,7 +52,7 @@ def size_of(case):
     return len(case["packet"]) + len(case.get("proof", b""))
 
 
-class Agreement(unittest.TestCase):
+class Vectors(unittest.TestCase):
     def check_file(self, path):
         cases = load_cases(path)
         self.assertEqual({case["verdict"] for case in cases}, VERDICTS)
@@ -71,9 +71,13 @@ class Agreement(unittest.TestCase):
             self.assertEqual("authentic", case["verdict"])
             self.assertEqual(result, Authentic(case["original"], case["time"]))
 
+
+class Committed(Vectors):
     def test_committed_vectors(self):
         self.check_file(COMMITTED)
 
+
+class Fresh(Vectors):
     def test_fresh_vectors(self):
         generator = os.environ.get("FLOWSIG_VECTOR_GENERATOR")
         if not generator:

@@ -4,6 +4,7 @@
 Usage: test_pkcs11.py EngineTest|ProviderTest
 """
 
+import os
 import re
 import sys
 
@@ -183,6 +184,8 @@ class ProviderTest(Pkcs11Test):
 if __name__ == "__main__":
     needed = {"SoftHSM": SOFTHSM, "OpenSC's pkcs11-spy": SPY}
     if sys.argv[1].startswith("ProviderTest"):
+        if folder := os.environ.get("FLOWSIG_TEST_PROVIDER_FOLDER"):
+            os.environ["OPENSSL_MODULES"] = folder
         needed["pkcs11-provider"] = find_module("modules", "pkcs11")
     else:
         needed["libp11's engine"] = find_module("engines", "pkcs11")
