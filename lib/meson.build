@@ -10,7 +10,6 @@ flowsig_headers = files(
 
 flowsig_sources = files(
   'base/error.c',
-  'base/printable.c',
   'base/secret.c',
   'chain/chain.c',
   'chain/code.c',

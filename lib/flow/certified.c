@@ -224,6 +224,15 @@ flowsig_certified_add_pieces (
   return carried;
 }
 
+void
+flowsig_certified_retry (FlowsigCertified *certified, guint32 hint, gint64 now)
+{
+  Sender *sender = &certified->senders[hint % N_SENDERS];
+
+  if (sender->hint == hint)
+    try_chain (certified, sender, now);
+}
+
 static gboolean
 is_valid (FlowsigCertified *certified, Entry *entry, guint32 hint, gint64 now)
 {

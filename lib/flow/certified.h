@@ -29,6 +29,11 @@ void flowsig_certified_keep_invalid (FlowsigCertified *certified);
 guint64 flowsig_certified_add_pieces (
     FlowsigCertified *certified, FlowsigSlice pieces, guint32 hint, gint64 now);
 
+/* Checks the last chain that came with this hint again, if it was refused at
+ * another time. */
+void flowsig_certified_retry (
+    FlowsigCertified *certified, guint32 hint, gint64 now);
+
 /* Appends the keys with this hint that are valid now. They last until the next
  * call to any function here. */
 void flowsig_certified_find (

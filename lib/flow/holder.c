@@ -32,6 +32,8 @@ typedef struct
   /* What its packets get if they are given up on. */
   FlowsigVerdict failure;
   gboolean retried;
+  /* What its first readable record claims, or -1. */
+  gint64 time_ms;
   /* One-time signatures that have failed since one passed. */
   guint misses;
 
@@ -168,7 +170,7 @@ get_block (FlowsigHolder *holder, const FlowsigPacket *packet, guint back)
   if (!block) {
     block = g_new (Block, 1);
     *block = (Block){ id, g_ptr_array_new (), flowsig_collector_new (),
-      .failure = FLOWSIG_VERDICT_UNPROVED, .link.data = block };
+      .failure = FLOWSIG_VERDICT_UNPROVED, .time_ms = -1, .link.data = block };
     g_hash_table_add (holder->blocks, block);
     shelve (holder, block, BOOKKEEPING_SIZE);
   }
@@ -294,7 +296,8 @@ static void
 find_record (FlowsigHolder *holder, Block *block)
 {
   FlowsigRecovery recovery = { holder->judge, holder->trust,
-    block->held->pdata[0], holder->now, holder->recorded_time, block->failure };
+    block->held->pdata[0], holder->now, holder->recorded_time, block->failure,
+    &block->time_ms };
 
   FlowsigProved *proved = flowsig_recover (&recovery, block->collector);
   holder->recorded_time = recovery.recorded_time;
@@ -338,8 +341,10 @@ give_up_oldest_packet (FlowsigHolder *holder)
   Block *block = get_block (holder, packet, 0);
 
   retry (holder, block);
-  if (g_ptr_array_remove (block->held, packet))
+  if (g_ptr_array_remove (block->held, packet)) {
+    packet->time_ms = block->time_ms;
     release (holder, packet, block->failure);
+  }
 }
 
 static void
@@ -348,8 +353,10 @@ give_up_oldest_block (FlowsigHolder *holder, Shelf *shelf)
   Block *block = g_queue_peek_head (&shelf->blocks);
 
   retry (holder, block);
-  for (guint i = 0; i < block->held->len; i++)
+  for (guint i = 0; i < block->held->len; i++) {
+    ((FlowsigPacket *) block->held->pdata[i])->time_ms = block->time_ms;
     release (holder, block->held->pdata[i], block->failure);
+  }
   unshelve (holder, block);
   g_hash_table_remove (holder->blocks, block);
 }

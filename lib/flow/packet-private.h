@@ -30,6 +30,7 @@ struct _FlowsigPacket
   gint64 ssrc;
   /* Borrowed, and valid only while the packet is being signed or judged. */
   FlowsigSlice pieces;
+  GBytes *own_pieces;
   FlowsigForm form;
   guint extension_id;
   GBytes *detached_proof;

@@ -4,6 +4,7 @@
 #include "key/key-private.h"
 #include "scheme/ffs.h"
 #include "wire/carriage.h"
+#include "wire/link.h"
 #include "wire/pieces.h"
 #include "wire/rtcp.h"
 
@@ -141,6 +142,7 @@ flowsig_verdict_get_name (FlowsigVerdict verdict)
     [FLOWSIG_VERDICT_CARRIER] = "carrier",
     [FLOWSIG_VERDICT_PROVISIONAL] = "provisional",
     [FLOWSIG_VERDICT_AUTHENTIC] = "authentic",
+    [FLOWSIG_VERDICT_WRONG_CHAINING] = "wrong-chaining",
   };
 
   g_return_val_if_fail ((guint) verdict < G_N_ELEMENTS (names), "invalid");
@@ -401,4 +403,125 @@ flowsig_packet_get_parts (const FlowsigPacket *packet, FlowsigSlice *head,
   *body_offset = message->body.offset;
   *body_size = message->body.size;
   *tail = (FlowsigSlice){ message->tail->data, message->tail->len };
+}
+
+/**
+ * flowsig_packet_get_place:
+ * @packet: a packet from a verifier
+ * @instance: (out): names the signer's run
+ * @counter: (out): the block's number in that run
+ * @index: (out): the packet's number in that block
+ * @count: (out): the block's packets; 0 until a linked packet is proved
+ *
+ * Unless the packet is authentic, this is only what its proof claims.
+ *
+ * Returns: %FALSE if it has no readable proof
+ */
+gboolean
+flowsig_packet_get_place (const FlowsigPacket *packet, guint32 *instance,
+    guint32 *counter, guint *index, guint *count)
+{
+  *instance = packet->instance;
+  *counter = packet->counter;
+  *index = packet->index;
+  *count = packet->count;
+  return packet->hash_size > 0;
+}
+
+/**
+ * flowsig_packet_get_hash_size:
+ * @packet: a packet from a verifier
+ *
+ * Returns: the bytes in each hash of its proof, or 0 without a readable proof
+ */
+guint
+flowsig_packet_get_hash_size (const FlowsigPacket *packet)
+{
+  return packet->hash_size;
+}
+
+static gboolean
+find_share (const FlowsigPacket *packet, FlowsigProof *proof, FlowsigLink *link)
+{
+  return flowsig_proof_parse (proof, packet->proof->data, packet->proof->len) &&
+      flowsig_link_parse (link, proof) && link->code.size > 0;
+}
+
+/**
+ * flowsig_packet_get_share_counter:
+ * @packet: a packet from a verifier
+ *
+ * Returns: the counter of the linked block whose signature it has a share of,
+ *   or -1
+ */
+gint64
+flowsig_packet_get_share_counter (const FlowsigPacket *packet)
+{
+  FlowsigProof proof;
+  FlowsigLink link;
+
+  return find_share (packet, &proof, &link)
+      ? (gint64) proof.header.counter - link.back
+      : -1;
+}
+
+/**
+ * flowsig_packet_dup_carrier:
+ * @packet: an RTP packet from a verifier
+ *
+ * For cutting a recording: a block's signature may ride on later packets.
+ *
+ * Returns: (transfer full) (nullable): an RTP packet with its share and none of
+ *   its media, or %NULL if it has no share
+ */
+GBytes *
+flowsig_packet_dup_carrier (const FlowsigPacket *packet)
+{
+  FlowsigProof proof;
+  FlowsigLink share;
+
+  if (packet->ssrc < 0 || !find_share (packet, &proof, &share))
+    return NULL;
+
+  FlowsigHeader header = proof.header;
+  FlowsigLink link = { .code = share.code, .share.index = share.share.index };
+  guint8 rtp[12] = { 2 << 6,
+    127 - ((packet->message.head->data[1] & 127) == 127) };
+  FlowsigPool *pool = flowsig_pool_new ();
+  FlowsigPacket *carrier = flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
+
+  /* The instance is random, and so makes an SSRC that is not the media's. */
+  flowsig_write_be (rtp + 8, 4, header.instance);
+  g_byte_array_append (carrier->message.head, rtp, sizeof rtp);
+  carrier->form = FLOWSIG_FORM_TWO_BYTE_ADDED;
+  carrier->extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
+
+  header.counter -= share.back;
+  g_byte_array_set_size (carrier->proof,
+      (guint) (FLOWSIG_COMMON_HEADER_SIZE +
+          flowsig_link_size (&header, &link)));
+  memset (carrier->proof->data, 0, carrier->proof->len);
+  flowsig_link_lay_out (&header, &link,
+      flowsig_linked_proof_start (carrier->proof->data, &header, carrier->form,
+          0, (FlowsigSlice){ 0 }, link.code.repeats, TRUE));
+  memcpy ((guint8 *) link.share.data, share.share.data, link.code.size);
+  flowsig_packet_attach_proof (carrier, carrier->proof, NULL, 0);
+
+  GBytes *data = flowsig_packet_dup_data (carrier);
+  flowsig_packet_unref (carrier);
+  flowsig_pool_unref (pool);
+  return data;
+}
+
+/**
+ * flowsig_packet_dup_pieces:
+ * @packet: a packet from a verifier
+ *
+ * Returns: (transfer full) (nullable): the pieces of a certificate chain that
+ *   it carries, or %NULL
+ */
+GBytes *
+flowsig_packet_dup_pieces (const FlowsigPacket *packet)
+{
+  return packet->own_pieces ? g_bytes_ref (packet->own_pieces) : NULL;
 }

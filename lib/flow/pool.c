@@ -136,6 +136,7 @@ flowsig_pool_acquire (FlowsigPool *pool, const FlowsigSlice *slices,
   packet->verdict = FLOWSIG_VERDICT_UNSIGNED;
   packet->time_ms = -1;
   packet->key_hint = 0;
+  packet->hash_size = 0;
   packet->certificate_problem = NULL;
   packet->traffic = FLOWSIG_TRAFFIC_OTHER;
   packet->ssrc = -1;
@@ -225,6 +226,7 @@ flowsig_packet_unref (FlowsigPacket *packet)
     packet->release (packet->user_data);
   g_clear_pointer (&packet->signer, flowsig_key_unref);
   g_clear_pointer (&packet->check, flowsig_check_unref);
+  g_clear_pointer (&packet->own_pieces, g_bytes_unref);
   g_clear_pointer (&packet->detached_proof, g_bytes_unref);
 
   if (room_used (packet) > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))

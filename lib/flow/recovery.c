@@ -52,8 +52,14 @@ try_record (FlowsigSlice padded, gpointer data)
                                .instance = packet->instance,
                                .counter = packet->counter } };
 
-  if (audits && flowsig_record_parse (&record, padded, 0))
+  if (audits && flowsig_record_parse (&record, padded, 0)) {
     recovery->recorded_time = record.header.time_ms * G_TIME_SPAN_MILLISECOND;
+    if (*recovery->time_ms < 0)
+      *recovery->time_ms = record.header.time_ms;
+    if (recovery->trust->certified)
+      flowsig_certified_retry (recovery->trust->certified, packet->key_hint,
+          recovery->recorded_time);
+  }
   recovery->failure = flowsig_trust_find (recovery->trust, packet,
       audits ? recovery->recorded_time : recovery->now);
 

@@ -20,6 +20,7 @@ typedef struct
    * and what the block's packets get if no record is found. */
   gint64 recorded_time;
   FlowsigVerdict failure;
+  gint64 *time_ms;
 } FlowsigRecovery;
 
 /* NULL if the shares give no record now. */

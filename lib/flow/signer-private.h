@@ -18,7 +18,12 @@ struct _FlowsigSigner
   FlowsigPool *pool;
   /* The open block's packets that have not left yet. */
   GQueue open_block;
+  /* The last tick's, or -1. Without ticks, each `now` is the clock too. */
+  gint64 clock;
+  gint64 position;
+  /* The same two when the block opened, and the clock at the last push. */
   gint64 opened_at;
+  gint64 opened_position;
   gint64 last_push;
   GQueue ready;
 

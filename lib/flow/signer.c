@@ -34,6 +34,7 @@ static void
 flowsig_signer_init (FlowsigSigner *self)
 {
   self->period = FLOWSIG_DEFAULT_PERIOD;
+  self->clock = self->position = -1;
   self->max_block_size = FLOWSIG_DEFAULT_BLOCK_SIZE;
   self->carrier.carriage = FLOWSIG_CARRIAGE_EXTENSION;
   self->carrier.extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
@@ -229,6 +230,9 @@ later (gint64 time, gint64 wait)
  * flowsig_signer_get_deadline:
  * @signer: a signer
  *
+ * Once the signer has had a tick, this is when to give it the next, on the same
+ * clock.
+ *
  * Returns: when to call flowsig_signer_flush() if nothing more is pushed, in
  *   microseconds since 1970 UTC; %G_MAXINT64 if the open block has no time
  *   limit; -1 if nothing waits
@@ -242,7 +246,9 @@ flowsig_signer_get_deadline (FlowsigSigner *signer)
     return -1;
   if (signer->period < 0)
     return G_MAXINT64;
-  if (signer->open_block.length > 0)
+  /* A flush sends carriers too, so it waits longer for packets that have left.
+   */
+  if ((signer->clock < 0 ? signer->open_block.length : block_size (signer)) > 0)
     return later (signer->opened_at, signer->period * G_TIME_SPAN_MILLISECOND);
   return later (signer->last_push, FLOWSIG_IDLE_TIME * G_TIME_SPAN_MILLISECOND);
 }
@@ -269,16 +275,53 @@ choose_form (FlowsigSigner *self, FlowsigPacket *packet, GError **error)
 }
 
 static gboolean
-block_is_due (FlowsigSigner *self, gint64 now)
+is_period_over (const FlowsigSigner *self, gint64 start, gint64 time)
+{
+  return time >= later (start, self->period * G_TIME_SPAN_MILLISECOND);
+}
+
+static gboolean
+block_is_due (FlowsigSigner *self, gint64 clock)
 {
   /* The limit may have been lowered since the last packet. */
   if (block_size (self) >= self->max_block_size)
     return TRUE;
   /* A clock that steps back must not stretch the wait. */
   return self->period >= 0 &&
-      (now < self->opened_at ||
-          now >=
-              later (self->opened_at, self->period * G_TIME_SPAN_MILLISECOND));
+      (clock < self->opened_at ||
+          is_period_over (self, self->opened_at, clock) ||
+          (self->opened_position >= 0 &&
+              is_period_over (self, self->opened_position, self->position)));
+}
+
+/**
+ * flowsig_signer_tick:
+ * @signer: a signer
+ * @clock: microseconds from 0 on any clock, such as a monotonic one
+ * @position: the next packet's time in the media, in microseconds, or -1
+ * @now: microseconds since 1970 UTC
+ * @error: return location for an error
+ *
+ * Signs the open block if its period is over by @clock or by @position, and
+ * sends a signature that has waited too long for a packet. From then on, each
+ * `now` only dates blocks: tick before each push and at the deadline, and pop.
+ *
+ * Returns: %FALSE if signing failed; the block is then dropped
+ */
+gboolean
+flowsig_signer_tick (FlowsigSigner *signer, gint64 clock, gint64 position,
+    gint64 now, GError **error)
+{
+  g_return_val_if_fail (FLOWSIG_IS_SIGNER (signer) && clock >= 0, FALSE);
+
+  signer->clock = clock;
+  signer->position = position;
+  if (block_is_due (signer, clock) &&
+      !flowsig_signer_close_block (signer, now, error))
+    return FALSE;
+  if (block_size (signer) == 0 && clock >= flowsig_signer_get_deadline (signer))
+    strand_shares (signer);
+  return TRUE;
 }
 
 static gboolean
@@ -286,8 +329,9 @@ add_packet (
     FlowsigSigner *self, FlowsigPacket *packet, gint64 now, GError **error)
 {
   const GByteArray *head = packet->message.head;
+  gint64 clock = self->clock < 0 ? now : self->clock;
 
-  if ((block_is_due (self, now) &&
+  if ((block_is_due (self, clock) &&
           !flowsig_signer_close_block (self, now, error)) ||
       !choose_form (self, packet, error) ||
       (packet->form == FLOWSIG_FORM_RTCP && is_linked (self) &&
@@ -297,10 +341,12 @@ add_packet (
   }
 
   if (block_size (self) == 0)
-    self->opened_at = now;
+    self->opened_at = clock;
+  if (block_size (self) == 0 || self->opened_position < 0)
+    self->opened_position = self->position;
   /* RTCP takes no shares along, so it must not put off their carriers. */
   if (packet->form != FLOWSIG_FORM_RTCP)
-    self->last_push = now;
+    self->last_push = clock;
   flowsig_packet_queue_push (&self->open_block, packet);
 
   /* RTCP measures time and asks for repairs, so it does not wait. */
@@ -398,6 +444,7 @@ flowsig_signer_discard (FlowsigSigner *signer)
   g_return_if_fail (FLOWSIG_IS_SIGNER (signer));
 
   flowsig_packet_queue_clear (&signer->open_block);
+  signer->opened_position = -1;
   for (guint left = signer->ready.length; left > 0; left--) {
     FlowsigPacket *packet = flowsig_packet_queue_pop (&signer->ready);
 

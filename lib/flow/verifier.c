@@ -12,6 +12,7 @@ struct _FlowsigVerifier
 
   FlowsigJudge judge;
   guint extension_id;
+  guint chainings;
   FlowsigTrust trust;
 
   FlowsigHolder *holder;
@@ -51,6 +52,7 @@ flowsig_verifier_init (FlowsigVerifier *self)
 {
   flowsig_judge_init (&self->judge);
   self->extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
+  self->chainings = G_MAXUINT;
   flowsig_trust_init (
       &self->trust, &self->judge.throttles[FLOWSIG_WORK_CERTIFICATES]);
   self->holder = flowsig_holder_new (&self->judge, &self->trust, &self->judged);
@@ -164,6 +166,49 @@ flowsig_verifier_start_audit (FlowsigVerifier *verifier)
   flowsig_verifier_set_max_failed_checks (verifier, 0);
   if (verifier->trust.certified)
     flowsig_certified_keep_invalid (verifier->trust.certified);
+}
+
+/**
+ * flowsig_verifier_new_for_recording:
+ * @keyring: the keys to trust
+ * @context: (nullable): the name that the signer gave the stream
+ *
+ * Checks each packet as of its own signed time, under any extension id, however
+ * often and late it comes. So a copy is authentic too: look for those with
+ * flowsig_packet_get_place(). It ignores each `now` and has no deadline:
+ * packets of a linked mode wait until memory runs short, or for
+ * flowsig_verifier_flush().
+ *
+ * Returns: (transfer full): a verifier that is not safe for live media
+ */
+FlowsigVerifier *
+flowsig_verifier_new_for_recording (
+    FlowsigKeyring *keyring, const gchar *context)
+{
+  FlowsigVerifier *verifier = flowsig_verifier_new (keyring, context);
+
+  flowsig_verifier_start_audit (verifier);
+  return verifier;
+}
+
+/**
+ * flowsig_verifier_set_accepted_chainings:
+ * @verifier: a verifier
+ * @chainings: the bit `1 << chaining` for each #FlowsigChaining to accept; all
+ *   are set by default
+ *
+ * Other packets are %FLOWSIG_VERDICT_WRONG_CHAINING as soon as their header is
+ * read. A change gives up on held packets. RTCP is a tree in each linked mode.
+ */
+void
+flowsig_verifier_set_accepted_chainings (
+    FlowsigVerifier *verifier, guint chainings)
+{
+  g_return_if_fail (FLOWSIG_IS_VERIFIER (verifier));
+
+  if (chainings != verifier->chainings)
+    flowsig_holder_flush (verifier->holder);
+  verifier->chainings = chainings;
 }
 
 /**
@@ -334,7 +379,14 @@ add_with_proof (FlowsigVerifier *self, FlowsigPacket *packet,
   FlowsigLink link;
 
   packet->form = proof->form;
-  if (!flowsig_mode_is_linked (proof->header.mode)) {
+  if (self->judge.audits && proof->pieces.size > 0)
+    packet->own_pieces = g_bytes_new (proof->pieces.data, proof->pieces.size);
+  if (proof->header.mode >= FLOWSIG_MODE_TREE &&
+      proof->header.mode <= FLOWSIG_MODE_ONE_TIME_CHAIN &&
+      !(self->chainings >> (proof->header.mode - FLOWSIG_MODE_TREE) & 1)) {
+    read_claims (packet, proof);
+    deliver (self, packet, FLOWSIG_VERDICT_WRONG_CHAINING);
+  } else if (!flowsig_mode_is_linked (proof->header.mode)) {
     deliver (self, packet, judge_tree (self, packet, proof, now));
   } else if (!flowsig_link_parse (&link, proof) ||
       (proof->is_carrier && packet->message.body.size > 0)) {

@@ -138,3 +138,27 @@ flowsig_piece_pool_join (
   }
   return NULL;
 }
+
+/**
+ * flowsig_pieces_join:
+ * @pieces: what flowsig_packet_dup_pieces() gave for some packets, end to end
+ *
+ * Returns: (transfer full) (nullable): the DER certificates of the last chain
+ *   that starts in them, unchecked, or %NULL if any of it is missing
+ */
+GBytes *
+flowsig_pieces_join (GBytes *pieces)
+{
+  g_autofree FlowsigPiecePool *pool = flowsig_piece_pool_new ();
+  gsize size;
+  const guint8 *piece = g_bytes_get_data (pieces, &size);
+  guint64 id, first_id = 0;
+
+  for (gsize left = size / FLOWSIG_PIECE_SIZE; left > 0; left--) {
+    flowsig_piece_pool_add (pool, piece, &id);
+    if (flowsig_piece_is_first (piece))
+      first_id = id;
+    piece += FLOWSIG_PIECE_SIZE;
+  }
+  return flowsig_piece_pool_join (pool, first_id, NULL);
+}

@@ -25,6 +25,7 @@ G_BEGIN_DECLS
  * @FLOWSIG_VERDICT_PROVISIONAL: it passed fewer than all of its key's levels,
  * so it may still be forged or replayed
  * @FLOWSIG_VERDICT_AUTHENTIC: a trusted key signed exactly this packet
+ * @FLOWSIG_VERDICT_WRONG_CHAINING: the verifier does not accept its chaining
  *
  * Later versions may add verdicts. Trust only %FLOWSIG_VERDICT_AUTHENTIC.
  */
@@ -42,6 +43,7 @@ typedef enum
   FLOWSIG_VERDICT_CARRIER,
   FLOWSIG_VERDICT_PROVISIONAL,
   FLOWSIG_VERDICT_AUTHENTIC,
+  FLOWSIG_VERDICT_WRONG_CHAINING,
 } FlowsigVerdict;
 
 FLOWSIG_API const gchar *flowsig_verdict_get_name (FlowsigVerdict verdict);
@@ -102,6 +104,15 @@ FLOWSIG_API gboolean flowsig_packet_is_late (const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_rtcp (const FlowsigPacket *packet);
 FLOWSIG_API const gchar *flowsig_packet_get_certificate_problem (
     const FlowsigPacket *packet);
+
+FLOWSIG_API gboolean flowsig_packet_get_place (const FlowsigPacket *packet,
+    guint32 *instance, guint32 *counter, guint *index, guint *count);
+FLOWSIG_API guint flowsig_packet_get_hash_size (const FlowsigPacket *packet);
+FLOWSIG_API gint64 flowsig_packet_get_share_counter (
+    const FlowsigPacket *packet);
+FLOWSIG_API GBytes *flowsig_packet_dup_carrier (const FlowsigPacket *packet);
+FLOWSIG_API GBytes *flowsig_packet_dup_pieces (const FlowsigPacket *packet);
+FLOWSIG_API GBytes *flowsig_pieces_join (GBytes *pieces);
 
 FLOWSIG_API guint flowsig_packet_get_level (const FlowsigPacket *packet);
 FLOWSIG_API guint flowsig_packet_get_checked_bits (const FlowsigPacket *packet);

@@ -111,6 +111,8 @@ FLOWSIG_API gboolean flowsig_signer_push_slices (FlowsigSigner *signer,
 FLOWSIG_API FlowsigPacket *flowsig_signer_pop (FlowsigSigner *signer)
     G_GNUC_WARN_UNUSED_RESULT;
 
+FLOWSIG_API gboolean flowsig_signer_tick (FlowsigSigner *signer, gint64 clock,
+    gint64 position, gint64 now, GError **error);
 FLOWSIG_API gint64 flowsig_signer_get_deadline (FlowsigSigner *signer);
 FLOWSIG_API guint flowsig_signer_get_block_size (FlowsigSigner *signer);
 FLOWSIG_API gboolean flowsig_signer_close_block (

@@ -36,6 +36,8 @@ G_DECLARE_FINAL_TYPE (
 
 FLOWSIG_API FlowsigVerifier *flowsig_verifier_new (
     FlowsigKeyring *keyring, const gchar *context);
+FLOWSIG_API FlowsigVerifier *flowsig_verifier_new_for_recording (
+    FlowsigKeyring *keyring, const gchar *context);
 
 FLOWSIG_API void flowsig_verifier_set_keyring (
     FlowsigVerifier *verifier, FlowsigKeyring *keyring);
@@ -51,6 +53,8 @@ FLOWSIG_API void flowsig_verifier_set_max_hold (
     FlowsigVerifier *verifier, guint max_hold);
 FLOWSIG_API void flowsig_verifier_set_max_failed_checks (
     FlowsigVerifier *verifier, guint per_second);
+FLOWSIG_API void flowsig_verifier_set_accepted_chainings (
+    FlowsigVerifier *verifier, guint chainings);
 FLOWSIG_API void flowsig_verifier_set_level (
     FlowsigVerifier *verifier, guint level);
 FLOWSIG_API void flowsig_verifier_set_extension_id (
