@@ -6,7 +6,7 @@
 #include "command.h"
 #include "evidence/report.h"
 #include "progress.h"
-#include "wire/pieces.h"
+#include "trust/pieces.h"
 
 static const gchar summary[] =
     "Copies the chosen signed packets of the capture IN, and nothing else, to\n"

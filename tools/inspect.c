@@ -4,7 +4,7 @@
 #include "command.h"
 
 #include "explain/explain.h"
-#include "key/keyring-private.h"
+#include "trust/keyring-private.h"
 #include "token/uri.h"
 
 #include <stdio.h>

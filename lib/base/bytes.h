@@ -5,6 +5,8 @@
 #include <flowsig/packet.h>
 #include <string.h>
 
+#define FLOWSIG_DIGEST_SIZE 32
+
 static inline guint64
 flowsig_read_be (const guint8 *from, gsize size)
 {

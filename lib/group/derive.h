@@ -2,7 +2,7 @@
 /* Every hash and key derivation of a group. Each use has its own label. */
 #pragma once
 
-#include "chain/hash.h"
+#include "core/hash.h"
 
 typedef struct
 {

@@ -5,7 +5,6 @@
 #include "key/file.h"
 #include "key/item.h"
 #include "key/sender.h"
-#include "wire/pieces.h"
 
 #include <openssl/x509v3.h>
 

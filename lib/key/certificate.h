@@ -4,6 +4,9 @@
 
 #include "key/key-private.h"
 
+#define FLOWSIG_MAX_CHAIN_SIZE 8192
+#define FLOWSIG_MAX_CHAIN_LENGTH 8
+
 /* The certificate's key, with its name. Nothing else is checked. */
 FlowsigKey *flowsig_key_from_certificate (X509 *certificate, GError **error);
 

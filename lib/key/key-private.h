@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "base/header.h"
+#include "base/bytes.h"
 #include "scheme/scheme.h"
 
 struct _FlowsigKey

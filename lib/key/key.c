@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/secret.h"
 #include "key/pem.h"
-#include "scheme/native.h"
+#include "scheme/gmp/native.h"
 #include "token/token.h"
 
 #include <openssl/sha.h>

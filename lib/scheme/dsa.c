@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "scheme/evp.h"
 #include "scheme/historic.h"
-#include "scheme/number.h"
+#include "scheme/gmp/number.h"
 
 #include <openssl/core_names.h>
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* RSASSA-PSS with SHA-256, MGF1 on SHA-256 and a 32-byte salt. */
 #include "base/error.h"
-#include "scheme/bignum.h"
+#include "scheme/gmp/bignum.h"
 #include "scheme/evp.h"
 #include "scheme/historic.h"
-#include "scheme/number.h"
+#include "scheme/gmp/number.h"
 
 #include <openssl/core_names.h>
 #include <openssl/rsa.h>

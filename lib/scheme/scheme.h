@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/openssl.h"
-#include "scheme/number.h"
+#include "scheme/gmp/number.h"
 
 typedef struct _FlowsigScheme FlowsigScheme;
 typedef struct _FlowsigEvpTemplates FlowsigEvpTemplates;

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Key files, certificates, CRLs, passphrase files and token URIs. */
 #include "command.h"
-#include "key/authority.h"
+#include "trust/authority.h"
 #include "key/effort.h"
 #include "key/file.h"
-#include "key/keyring-private.h"
+#include "trust/keyring-private.h"
 #include "key/pem.h"
 #include "keyfiles.h"
 #include "pki.h"
 #include "samples.h"
-#include "scheme/native.h"
+#include "scheme/gmp/native.h"
 #include "token/module.h"
 #include "token/uri.h"
 

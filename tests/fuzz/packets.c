@@ -5,8 +5,8 @@
 #include "key/key-private.h"
 #include "pki.h"
 #include "samples.h"
-#include "wire/link.h"
-#include "wire/rtcp.h"
+#include "linked/link.h"
+#include "format/rtcp.h"
 
 #define MAX_PACKETS 64
 

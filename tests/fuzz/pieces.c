@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Certificate pieces and chains. Each chunk is a step; whatever the steps, a
  * key is trusted only while the issuer vouches for it. */
-#include "wire/pieces.h"
+#include "trust/pieces.h"
 
-#include "flow/certified.h"
+#include "trust/certified.h"
 #include "fuzz.h"
-#include "key/keyring-private.h"
+#include "trust/keyring-private.h"
 #include "pki.h"
 
 #define MAX_STEPS 32

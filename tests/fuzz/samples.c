@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "samples.h"
 
-#include "chain/code.h"
-#include "flow/verifier-private.h"
+#include "linked/code.h"
+#include "verify/verifier-private.h"
 #include "key/key-private.h"
 
 #define WEAK_BITS 768

@@ -5,7 +5,7 @@
 #include "key/key-private.h"
 #include "pki.h"
 #include "samples.h"
-#include "wire/rtp.h"
+#include "format/rtp.h"
 
 #define MAX_STEPS 96
 #define MAX_ORIGINALS 96

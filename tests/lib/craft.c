@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "craft.h"
 
-#include "chain/chain.h"
-#include "flow/packet-private.h"
+#include "core/chain.h"
+#include "format/packet-private.h"
 #include "key/key-private.h"
 
 #include <openssl/rand.h>

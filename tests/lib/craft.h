@@ -5,7 +5,7 @@
 
 #include "forge.h"
 #include "support.h"
-#include "wire/carriage.h"
+#include "format/carriage.h"
 
 /* Zero is the default of every member but `key`. */
 typedef struct

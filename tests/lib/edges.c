@@ -3,9 +3,9 @@
  * that no other test meets on its way. The figures are written out, as in the
  * docs, so that a changed constant shows. */
 #include "craft.h"
-#include "flow/collector.h"
-#include "wire/link.h"
-#include "wire/pieces.h"
+#include "linked/collector.h"
+#include "linked/link.h"
+#include "trust/pieces.h"
 
 #define MS G_TIME_SPAN_MILLISECOND
 #define HELD_BYTES ((gsize) 16 * 1024 * 1024)

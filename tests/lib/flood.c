@@ -3,7 +3,7 @@
  * going.
  */
 #include "craft.h"
-#include "flow/replay.h"
+#include "gate/replay.h"
 #include "siege.h"
 
 #define VIDEO test_traffics[0]

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "forge.h"
 
-#include "scheme/bignum.h"
-#include "scheme/native.h"
+#include "scheme/gmp/bignum.h"
+#include "scheme/gmp/native.h"
 
 #include <openssl/core_names.h>
 

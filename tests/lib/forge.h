@@ -4,7 +4,7 @@
 #pragma once
 
 #include "key/key-private.h"
-#include "scheme/ffs.h"
+#include "scheme/gmp/ffs.h"
 
 /* Where the numbers of an FFS key are. */
 enum

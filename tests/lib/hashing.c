@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Each SHA-256 engine against OpenSSL's hash of the same bytes in one piece. */
-#include "chain/hash.h"
-#include "chain/sha-plain.h"
+#include "core/hash.h"
+#include "sha/sha-plain.h"
 #include "support.h"
 
 #include <openssl/sha.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* State stays bounded under floods, and forgetting never reopens replay. */
 #include "craft.h"
-#include "flow/replay.h"
+#include "gate/replay.h"
 #include "heap.h"
 
 #define RUNS FLOWSIG_MAX_RUNS_PER_KEY

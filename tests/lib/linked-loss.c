@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What the graphs and the erasure code promise under loss. */
-#include "chain/plan.h"
-#include "chain/code.h"
-#include "chain/graph.h"
+#include "linked/plan.h"
+#include "linked/code.h"
+#include "linked/graph.h"
 #include "rig.h"
 
 #define MAX_COUNT 80

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The linked modes under forgery, replay and floods. The rig fails any test in
  * which an altered packet passes. */
-#include "flow/holder.h"
+#include "linked/holder.h"
 #include "heap.h"
 #include "rig.h"
 

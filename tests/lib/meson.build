@@ -15,7 +15,7 @@ linked_vector_generator = executable('make-linked-vectors',
 
 # The tree again, with its calls to hash a node sent through the test's counter.
 counted_tree_dep = declare_dependency(
-  link_whole: static_library('counted-tree', '../../lib/chain/tree.c',
+  link_whole: static_library('counted-tree', '../../lib/core/tree.c',
     c_args: ['-Dflowsig_hash_node=counted_hash_node',
       '-Dflowsig_hash_node_pair=counted_hash_node_pair'],
     dependencies: flowsig_internal_dep))

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Chains in the stream: under loss, pollution, floods and rotation. */
 #include "craft.h"
-#include "flow/certified.h"
+#include "trust/certified.h"
 #include "heap.h"
 #include "key/key-private.h"
 #include "link.h"
 #include "pki.h"
-#include "wire/pieces.h"
+#include "trust/pieces.h"
 
 #define VIDEO test_traffics[0]
 #define AUDIO test_traffics[1]

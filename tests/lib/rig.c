@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "base/bytes.h"
-#include "chain/code.h"
+#include "linked/code.h"
 
 FlowsigKey *
 rig_key (void)

@@ -3,7 +3,7 @@
 #include "craft.h"
 #include "key/pem.h"
 #include "keyfiles.h"
-#include "scheme/native.h"
+#include "scheme/gmp/native.h"
 
 enum
 {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "siege.h"
 
-#include "chain/hash.h"
-#include "flow/lead.h"
-#include "flow/verifier-private.h"
+#include "core/hash.h"
+#include "gate/lead.h"
+#include "verify/verifier-private.h"
 #include "pki.h"
-#include "wire/pieces.h"
-#include "wire/proof.h"
+#include "trust/pieces.h"
+#include "core/proof.h"
 
 #define TICK (G_TIME_SPAN_SECOND / SIEGE_FORGERIES_PER_SECOND)
 #define TRANSIT G_TIME_SPAN_MILLISECOND

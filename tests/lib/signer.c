@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* When blocks close, what they carry, and who owns the bytes. */
-#include "chain/nonce.h"
+#include "core/nonce.h"
 #include "craft.h"
 
 #define MS G_TIME_SPAN_MILLISECOND

@@ -3,7 +3,7 @@
 #include "craft.h"
 #include "key/key-private.h"
 #include "pki.h"
-#include "wire/rtcp.h"
+#include "format/rtcp.h"
 
 #define OWN "00000001"
 #define OTHER "00000002"

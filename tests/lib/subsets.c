@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Any subset of a flow verifies in any order, and no work is done twice. */
-#include "chain/chain.h"
+#include "core/chain.h"
 #include "craft.h"
 
 static FlowsigKey *key;

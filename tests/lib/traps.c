@@ -2,8 +2,8 @@
 /* The known ways to get each scheme on GMP wrong. */
 #include "craft.h"
 #include "keyfiles.h"
-#include "scheme/native.h"
-#include "scheme/rabin.h"
+#include "scheme/gmp/native.h"
+#include "scheme/gmp/rabin.h"
 
 #include <openssl/rand.h>
 

@@ -2,7 +2,7 @@
 /* The limits of flowsig verify that a capture would take too long to reach. */
 #include "evidence/ledger.h"
 
-#include "flow/packet-private.h"
+#include "format/packet-private.h"
 #include "key/key-private.h"
 
 typedef struct

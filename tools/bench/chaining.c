@@ -2,8 +2,8 @@
 /* What chaining alone costs, without the packets' hashes and the signature. */
 #include "experiments.h"
 
-#include "chain/chain.h"
-#include "wire/proof.h"
+#include "core/chain.h"
+#include "core/proof.h"
 #include "work.h"
 
 typedef struct

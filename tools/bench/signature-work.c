@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "work.h"
 
-#include "chain/hash.h"
+#include "core/hash.h"
 #include "key/key-private.h"
 
 /* FFS's time depends on the challenge, so verifying takes several in turn. */

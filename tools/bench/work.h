@@ -2,9 +2,9 @@
 /* The operations that experiments time. Each checks its own result. */
 #pragma once
 
-#include "base/header.h"
+#include "core/header.h"
 #include "bench.h"
-#include "scheme/ffs.h"
+#include "scheme/gmp/ffs.h"
 
 typedef enum
 {

@@ -2,7 +2,7 @@
 #include "capture/backlog.h"
 
 #include "capture/flow.h"
-#include "flow/packet-private.h"
+#include "format/packet-private.h"
 
 #define MAX_BYTES ((gsize) 64 * 1024 * 1024)
 #define BOOKKEEPING_SIZE 1024

@@ -5,7 +5,7 @@
 
 #include "capture/peek.h"
 #include "capture/record.h"
-#include "flow/collector.h"
+#include "linked/collector.h"
 
 typedef struct
 {

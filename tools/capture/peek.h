@@ -2,8 +2,8 @@
 /* Reads what a packet says about itself, without a key and so without trust. */
 #pragma once
 
-#include "wire/carriage.h"
-#include "wire/link.h"
+#include "format/carriage.h"
+#include "linked/link.h"
 
 typedef struct
 {

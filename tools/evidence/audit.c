@@ -3,9 +3,9 @@
 
 #include "evidence/flows.h"
 #include "evidence/ledger.h"
-#include "flow/packet-private.h"
-#include "flow/verifier-private.h"
-#include "wire/pieces.h"
+#include "format/packet-private.h"
+#include "verify/verifier-private.h"
+#include "trust/pieces.h"
 
 /* Packets that came before their signer's certificate was whole. */
 #define MAX_HELD_BYTES ((gsize) 8 * 1024 * 1024)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/ledger.h"
 
-#include "flow/packet-private.h"
+#include "format/packet-private.h"
 #include "key/key-private.h"
 
 /* Each hole takes a span. Past this many, the earliest holes become final. */

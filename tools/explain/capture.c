@@ -4,7 +4,7 @@
 
 #include "capture/flow.h"
 #include "command.h"
-#include "wire/link.h"
+#include "linked/link.h"
 
 /* A datagram as a verifier sees it. */
 typedef struct

@@ -3,7 +3,7 @@
 #include "explain/explain.h"
 
 #include "command.h"
-#include "wire/rtcp.h"
+#include "format/rtcp.h"
 
 #define WORD 4
 #define MAGIC "\xf1\x05\x51\x9c"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/reader.h"
-#include "wire/carriage.h"
+#include "format/carriage.h"
 
 typedef struct
 {

@@ -2,11 +2,11 @@
 /* Prints a proof as a table, in the order of docs/wire-format.md. */
 #include "explain/explain.h"
 
-#include "chain/code.h"
-#include "chain/onetime.h"
+#include "linked/code.h"
+#include "linked/onetime.h"
 #include "command.h"
 #include "evidence/report.h"
-#include "wire/pieces.h"
+#include "trust/pieces.h"
 
 #define VALUE_COLUMN 34
 #define HEX_BYTES_IN_LINE 16

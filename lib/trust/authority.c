@@ -1,0 +1,322 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "trust/authority.h"
+
+#include "key/certificate.h"
+#include "key/sender.h"
+#include "trust/pieces.h"
+
+#include <openssl/x509v3.h>
+
+/* 112 bits: no SHA-1, and no RSA under 2,048 bits. */
+#define SECURITY_LEVEL 2
+
+typedef STACK_OF (X509) Certificates;
+
+static void
+certificates_free (Certificates *certificates)
+{
+  sk_X509_pop_free (certificates, X509_free);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Certificates, certificates_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (X509_STORE_CTX, X509_STORE_CTX_free)
+
+struct _FlowsigAuthority
+{
+  /* NULL if it could not be built, which refuses every chain. */
+  X509_STORE *store;
+  /* The same X509s and X509_CRLs as in the store. */
+  GPtrArray *issuers;
+  GPtrArray *crls;
+  /* When a CRL starts or stops being current, as gint64 seconds. */
+  GArray *crl_dates;
+  gchar *expected_name;
+};
+
+static gint64
+to_seconds (const ASN1_TIME *time)
+{
+  struct tm fields;
+
+  return time && ASN1_TIME_to_tm (time, &fields) == 1 ? timegm (&fields) : 0;
+}
+
+/* The sender's issuer must have a CRL. Those above it are checked if they do,
+ * but OpenSSL tries the list for an intermediate anchor under the anchor's own
+ * key; is_revoked() reads that one. */
+static gint
+excuse_upper_crl (gint ok, X509_STORE_CTX *ctx)
+{
+  gint cause = X509_STORE_CTX_get_error (ctx);
+  gint depth = X509_STORE_CTX_get_error_depth (ctx);
+
+  if (ok || depth == 0)
+    return ok;
+  if (cause == X509_V_ERR_CRL_SIGNATURE_FAILURE ||
+      cause == X509_V_ERR_KEYUSAGE_NO_CRL_SIGN)
+    return depth == sk_X509_num (X509_STORE_CTX_get0_chain (ctx)) - 1;
+  return cause == X509_V_ERR_UNABLE_TO_GET_CRL;
+}
+
+static gboolean
+fill_store (FlowsigAuthority *authority, const GPtrArray *issuers,
+    const GPtrArray *crls)
+{
+  X509_STORE *store = authority->store;
+
+  for (guint i = 0; i < issuers->len; i++)
+    if (X509_STORE_add_cert (store, issuers->pdata[i]) != 1)
+      return FALSE;
+  for (guint i = 0; i < crls->len; i++) {
+    const gint64 dates[] = { to_seconds (
+                                 X509_CRL_get0_lastUpdate (crls->pdata[i])),
+      to_seconds (X509_CRL_get0_nextUpdate (crls->pdata[i])) };
+
+    g_array_append_vals (authority->crl_dates, dates, G_N_ELEMENTS (dates));
+    if (X509_STORE_add_crl (store, crls->pdata[i]) != 1)
+      return FALSE;
+  }
+
+  X509_STORE_set_verify_cb (store, excuse_upper_crl);
+  X509_VERIFY_PARAM_set_auth_level (
+      X509_STORE_get0_param (store), SECURITY_LEVEL);
+  return X509_STORE_set_flags (store,
+             X509_V_FLAG_PARTIAL_CHAIN |
+                 (crls->len > 0
+                         ? X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL
+                         : 0)) == 1;
+}
+
+static gpointer
+ref_certificate (gconstpointer certificate, gpointer unused)
+{
+  X509_up_ref ((X509 *) certificate);
+  return (gpointer) certificate;
+}
+
+static gpointer
+ref_crl (gconstpointer crl, gpointer unused)
+{
+  X509_CRL_up_ref ((X509_CRL *) crl);
+  return (gpointer) crl;
+}
+
+FlowsigAuthority *
+flowsig_authority_new (
+    const GPtrArray *issuers, const GPtrArray *crls, const gchar *expected_name)
+{
+  if (issuers->len == 0)
+    return NULL;
+
+  FlowsigAuthority *authority = g_new0 (FlowsigAuthority, 1);
+  authority->store = X509_STORE_new ();
+  authority->issuers =
+      g_ptr_array_copy ((GPtrArray *) issuers, ref_certificate, NULL);
+  g_ptr_array_set_free_func (authority->issuers, (GDestroyNotify) X509_free);
+  authority->crls = g_ptr_array_copy ((GPtrArray *) crls, ref_crl, NULL);
+  g_ptr_array_set_free_func (authority->crls, (GDestroyNotify) X509_CRL_free);
+  authority->crl_dates = g_array_new (FALSE, FALSE, sizeof (gint64));
+  authority->expected_name = g_strdup (expected_name);
+  if (authority->store && !fill_store (authority, issuers, crls))
+    g_clear_pointer (&authority->store, X509_STORE_free);
+  return authority;
+}
+
+void
+flowsig_authority_free (FlowsigAuthority *authority)
+{
+  X509_STORE_free (authority->store);
+  g_ptr_array_unref (authority->issuers);
+  g_ptr_array_unref (authority->crls);
+  g_array_unref (authority->crl_dates);
+  g_free (authority->expected_name);
+  g_free (authority);
+}
+
+static Certificates *
+decode_chain (GBytes *chain)
+{
+  g_autoptr (Certificates) certificates = sk_X509_new_null ();
+  gsize size;
+  const guint8 *cursor = g_bytes_get_data (chain, &size);
+
+  if (!certificates || size == 0)
+    return NULL;
+  for (const guint8 *end = cursor + size; cursor < end;) {
+    g_autoptr (X509) certificate = d2i_X509 (NULL, &cursor, end - cursor);
+
+    if (!certificate ||
+        sk_X509_num (certificates) == FLOWSIG_MAX_CHAIN_LENGTH ||
+        !sk_X509_push (certificates, certificate))
+      return NULL;
+    certificate = NULL;
+  }
+  return g_steal_pointer (&certificates);
+}
+
+/* The answer can change at `date`, and in the second after it. */
+static void
+narrow (FlowsigSpan *span, gint64 date, gint64 now)
+{
+  if (date >= now)
+    span->until = MIN (span->until, MAX (date - 1, now));
+  if (date <= now)
+    span->from = MAX (span->from, MIN (date + 1, now));
+}
+
+static FlowsigSpan
+find_span (
+    const FlowsigAuthority *authority, const Certificates *verified, gint64 now)
+{
+  FlowsigSpan span = { G_MININT64, G_MAXINT64 };
+
+  for (gint i = 0; i < sk_X509_num (verified); i++) {
+    narrow (&span,
+        to_seconds (X509_get0_notBefore (sk_X509_value (verified, i))), now);
+    narrow (&span,
+        to_seconds (X509_get0_notAfter (sk_X509_value (verified, i))), now);
+  }
+  for (guint i = 0; i < authority->crl_dates->len; i++)
+    narrow (&span, g_array_index (authority->crl_dates, gint64, i), now);
+  return span;
+}
+
+/* OpenSSL stops at the first anchor, though one above it may have revoked or
+ * constrained it. No signature is needed to refuse. */
+static void
+add_issuers (GPtrArray *path, const GPtrArray *issuers)
+{
+  guint index;
+
+  for (guint i = 0; i < FLOWSIG_MAX_CHAIN_LENGTH &&
+       g_ptr_array_find_with_equal_func ((GPtrArray *) issuers,
+           path->pdata[path->len - 1], flowsig_is_issuer_of, &index) &&
+       !g_ptr_array_find (path, issuers->pdata[index], NULL);
+       i++)
+    g_ptr_array_add (path, issuers->pdata[index]);
+}
+
+/* OpenSSL reads only one list for each issuer. */
+static gboolean
+is_revoked (X509 *certificate, const GPtrArray *crls)
+{
+  X509_REVOKED *entry;
+
+  for (guint i = 0; i < crls->len; i++)
+    if (X509_CRL_get0_by_cert (crls->pdata[i], &entry, certificate) == 1)
+      return TRUE;
+  return FALSE;
+}
+
+const gchar *
+flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
+    const GPtrArray *crls, const gchar *expected_name)
+{
+  const X509 *sender = path->pdata[0];
+
+  add_issuers (path, issuers);
+  for (guint i = 0; i < path->len; i++) {
+    if (is_revoked (path->pdata[i], crls))
+      return X509_verify_cert_error_string (X509_V_ERR_CERT_REVOKED);
+    if (i > 0 && !flowsig_sender_obeys (sender, path->pdata[i]))
+      return "it has a name that its issuer's name constraints forbid";
+    if (i > 0 && !flowsig_certificate_suits_devices (path->pdata[i]))
+      return "its issuer's extended key usage has neither serverAuth nor "
+             "clientAuth";
+  }
+  return expected_name && !flowsig_sender_has_name (sender, expected_name)
+      ? "it does not have the expected name"
+      : NULL;
+}
+
+/* What OpenSSL leaves to check in a chain that it has verified. */
+static const gchar *
+check_verified (const FlowsigAuthority *authority, const Certificates *verified)
+{
+  g_autoptr (GPtrArray) path = g_ptr_array_new ();
+  X509 *sender = sk_X509_value (verified, 0);
+  const gchar *problem = flowsig_sender_check_purpose (sender);
+
+  if (problem)
+    return problem;
+  if (sk_X509_num (verified) == 1 &&
+      (X509_get_extension_flags (sender) & (EXFLAG_CA | EXFLAG_SI)) ==
+          EXFLAG_CA)
+    return "it is a trusted intermediate CA's, not a sender's";
+  for (gint i = 0; i < sk_X509_num (verified); i++)
+    g_ptr_array_add (path, sk_X509_value (verified, i));
+  return flowsig_path_check (
+      path, authority->issuers, authority->crls, authority->expected_name);
+}
+
+/* Leaves out the signatures, because an ECDSA one has a valid twin. */
+static gboolean
+identify_path (const Certificates *verified, guint8 *path)
+{
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
+  gsize digest_size = FLOWSIG_DIGEST_SIZE;
+
+  for (gint i = 0; i < sk_X509_num (verified); i++) {
+    /* Encoding it again changes it, and the store's own are shared. */
+    g_autoptr (X509) copy = X509_dup (sk_X509_value (verified, i));
+    guint8 *signed_part = NULL;
+    gint size = copy ? i2d_re_X509_tbs (copy, &signed_part) : 0;
+
+    if (size <= 0)
+      return FALSE;
+    g_checksum_update (checksum, signed_part, size);
+    OPENSSL_free (signed_part);
+  }
+  g_checksum_get_digest (checksum, path, &digest_size);
+  return TRUE;
+}
+
+/* NULL if all is well. */
+static const gchar *
+find_problem (const FlowsigAuthority *authority, Certificates *certificates,
+    gint64 now, FlowsigApproval *approval)
+{
+  g_autoptr (X509_STORE_CTX) ctx = X509_STORE_CTX_new ();
+  X509 *sender = sk_X509_value (certificates, 0);
+
+  if (!ctx || !authority->store ||
+      X509_STORE_CTX_init (ctx, authority->store, sender, certificates) != 1)
+    return "OpenSSL could not check it";
+  X509_STORE_CTX_set_time (ctx, 0, (time_t) now);
+  if (X509_verify_cert (ctx) != 1) {
+    gint cause = X509_STORE_CTX_get_error (ctx);
+
+    if (cause == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY ||
+        cause == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
+        cause == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN)
+      return "it does not lead to a trusted issuer";
+    return X509_verify_cert_error_string (cause);
+  }
+
+  const gchar *problem =
+      check_verified (authority, X509_STORE_CTX_get0_chain (ctx));
+  if (problem)
+    return problem;
+  if (!identify_path (X509_STORE_CTX_get0_chain (ctx), approval->path))
+    return "OpenSSL could not check it";
+  approval->span = find_span (authority, X509_STORE_CTX_get0_chain (ctx), now);
+  return NULL;
+}
+
+FlowsigKey *
+flowsig_authority_check (const FlowsigAuthority *authority, GBytes *chain,
+    gint64 now, FlowsigApproval *approval, const gchar **problem)
+{
+  g_autoptr (Certificates) certificates = decode_chain (chain);
+  FlowsigKey *key = NULL;
+
+  *problem = certificates ? find_problem (authority, certificates,
+                                now / G_TIME_SPAN_SECOND, approval)
+                          : "it cannot be read";
+  if (!*problem &&
+      !(key = flowsig_key_from_certificate (
+            sk_X509_value (certificates, 0), NULL)))
+    *problem = "its key is weak, or of a kind that is not supported";
+  ERR_clear_error ();
+  return key;
+}

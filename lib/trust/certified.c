@@ -1,0 +1,362 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "trust/certified.h"
+
+#include "base/budget.h"
+#include "trust/pieces.h"
+
+#define N_SENDERS 4096
+#define RETRY_INTERVAL G_TIME_SPAN_SECOND
+/* In P-256 checks: to file a piece or to follow it, and to read a chain. */
+#define PIECE_COST 0.003
+#define CHAIN_BYTE_COST 0.01
+#define RUNS_PER_CHAIN 8
+
+/* A signer's run that has sent a chain's first piece, and when it last did. */
+typedef struct
+{
+  guint32 instance;
+  gint64 time_ms;
+} Run;
+
+typedef struct
+{
+  FlowsigTrustedKey trusted;
+  /* The id of the chain's first piece. */
+  guint64 chain_id;
+  GBytes *chain;
+  FlowsigApproval approval;
+
+  /* Anyone can send a chain, so only these, which authentic packets set, say
+   * that its name is the stream's. */
+  Run runs[RUNS_PER_CHAIN];
+  guint n_runs;
+  /* From 1, in the order in which an authentic packet completed chains, or
+   * announced them for another key. */
+  guint64 introduction;
+  FlowsigKey *unnamed;
+} Entry;
+
+/* What was last heard under a hint. Anyone can overwrite it, so it only speeds
+ * things up and explains them. */
+typedef struct
+{
+  guint32 hint;
+  guint64 chain_id;
+  const gchar *problem;
+  gint64 refused_at;
+} Sender;
+
+struct _FlowsigCertified
+{
+  FlowsigAuthority *authority;
+  FlowsigPiecePool *pieces;
+  FlowsigBudget budget;
+  FlowsigThrottle *throttle;
+  gboolean keeps_invalid;
+  /* Owns the entries. */
+  GHashTable *by_chain_id;
+  GHashTable *by_hint;
+  guint64 introductions;
+  Sender senders[N_SENDERS];
+};
+
+static void
+entry_free (gpointer data)
+{
+  Entry *entry = data;
+
+  g_bytes_unref (entry->chain);
+  flowsig_key_unref (entry->unnamed);
+  flowsig_trusted_key_free (entry);
+}
+
+FlowsigCertified *
+flowsig_certified_new (FlowsigAuthority *authority, FlowsigThrottle *throttle)
+{
+  FlowsigCertified *certified = g_new0 (FlowsigCertified, 1);
+
+  certified->authority = authority;
+  certified->throttle = throttle;
+  certified->pieces = flowsig_piece_pool_new ();
+  certified->by_chain_id =
+      g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, entry_free);
+  certified->by_hint = flowsig_hint_table_new ();
+  return certified;
+}
+
+void
+flowsig_certified_free (FlowsigCertified *certified)
+{
+  g_hash_table_unref (certified->by_hint);
+  g_hash_table_unref (certified->by_chain_id);
+  flowsig_piece_pool_free (certified->pieces);
+  flowsig_authority_free (certified->authority);
+  g_free (certified);
+}
+
+void
+flowsig_certified_set_authority (
+    FlowsigCertified *certified, FlowsigAuthority *authority)
+{
+  GHashTableIter iter;
+  gpointer entry;
+
+  flowsig_authority_free (certified->authority);
+  certified->authority = authority;
+  memset (certified->senders, 0, sizeof certified->senders);
+
+  g_hash_table_iter_init (&iter, certified->by_chain_id);
+  while (g_hash_table_iter_next (&iter, NULL, &entry))
+    ((Entry *) entry)->approval.span = (FlowsigSpan){ .from = 1, .until = 0 };
+}
+
+void
+flowsig_certified_keep_invalid (FlowsigCertified *certified)
+{
+  certified->keeps_invalid = TRUE;
+}
+
+static void
+remove_entry (FlowsigCertified *certified, Entry *entry)
+{
+  flowsig_hint_table_remove (certified->by_hint, &entry->trusted);
+  g_hash_table_remove (certified->by_chain_id, &entry->chain_id);
+}
+
+/* Otherwise anyone could fill the table with variants of one chain, and each
+ * would cost a signature check for every forged packet. */
+static gboolean
+merge_variant (FlowsigCertified *certified, const FlowsigKey *key,
+    const FlowsigApproval *approval, guint64 chain_id)
+{
+  g_autoptr (GPtrArray) entries = g_ptr_array_new ();
+
+  flowsig_hint_table_find (
+      certified->by_hint, flowsig_key_get_hint (key), entries);
+  for (guint i = 0; i < entries->len; i++) {
+    Entry *entry = entries->pdata[i];
+
+    if (memcmp (entry->approval.path, approval->path, sizeof approval->path) !=
+        0)
+      continue;
+    /* So that the variant that is being repeated is not checked again. */
+    g_hash_table_steal (certified->by_chain_id, &entry->chain_id);
+    entry->chain_id = chain_id;
+    g_hash_table_insert (certified->by_chain_id, &entry->chain_id, entry);
+    return TRUE;
+  }
+  return FALSE;
+}
+
+/* Returns whether the chain has just been accepted. */
+static gboolean
+try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
+{
+  FlowsigApproval approval;
+
+  if (g_hash_table_contains (certified->by_chain_id, &sender->chain_id) ||
+      (sender->problem && now >= sender->refused_at &&
+          now - sender->refused_at < RETRY_INTERVAL))
+    return FALSE;
+
+  guint followed;
+  g_autoptr (GBytes) chain =
+      flowsig_piece_pool_join (certified->pieces, sender->chain_id, &followed);
+  flowsig_throttle_charge (certified->throttle, followed * PIECE_COST);
+  if (!chain ||
+      !flowsig_budget_spend (
+          &certified->budget, FLOWSIG_CHAIN_CHECKS_PER_SECOND, now))
+    return FALSE;
+
+  g_autoptr (FlowsigKey) key = flowsig_authority_check (
+      certified->authority, chain, now, &approval, &sender->problem);
+  sender->refused_at = now;
+  if (!key || merge_variant (certified, key, &approval, sender->chain_id)) {
+    flowsig_throttle_charge (certified->throttle,
+        (gdouble) g_bytes_get_size (chain) * CHAIN_BYTE_COST);
+    return key != NULL;
+  }
+
+  /* Anyone can send the fleet's chains, but only a key's owner can use one. */
+  if (g_hash_table_size (certified->by_chain_id) == FLOWSIG_MAX_CERTIFIED_KEYS)
+    remove_entry (certified, flowsig_find_least_used (certified->by_chain_id));
+  Entry *entry =
+      flowsig_trusted_key_new (g_steal_pointer (&key), sizeof (Entry));
+  entry->trusted.is_certified = TRUE;
+  entry->unnamed = flowsig_key_share (entry->trusted.key);
+  entry->chain_id = sender->chain_id;
+  entry->chain = g_steal_pointer (&chain);
+  entry->approval = approval;
+  g_hash_table_insert (certified->by_chain_id, &entry->chain_id, entry);
+  flowsig_hint_table_add (certified->by_hint, &entry->trusted);
+  return TRUE;
+}
+
+guint64
+flowsig_certified_add_pieces (
+    FlowsigCertified *certified, FlowsigSlice pieces, guint32 hint, gint64 now)
+{
+  guint64 carried = 0;
+  Sender *sender = &certified->senders[hint % N_SENDERS];
+  gboolean worth_trying = FALSE;
+  gsize count = pieces.size / FLOWSIG_PIECE_SIZE;
+
+  /* The draw is at the cost of one check, since a chain may follow. */
+  if (count == 0 || !flowsig_throttle_allows (certified->throttle, 1, now))
+    return 0;
+  flowsig_throttle_charge (certified->throttle, (gdouble) count * PIECE_COST);
+
+  for (gsize offset = 0; offset < pieces.size; offset += FLOWSIG_PIECE_SIZE) {
+    const guint8 *piece = (const guint8 *) pieces.data + offset;
+    guint64 id;
+
+    worth_trying |= flowsig_piece_pool_add (certified->pieces, piece, &id);
+    if (!flowsig_piece_is_first (piece))
+      continue;
+    if (sender->hint != hint || sender->chain_id != id)
+      *sender = (Sender){ .hint = hint, .chain_id = id };
+    worth_trying = TRUE;
+    carried = id;
+  }
+  if (worth_trying && sender->hint == hint &&
+      try_chain (certified, sender, now) && carried == 0)
+    carried = sender->chain_id;
+  return carried;
+}
+
+void
+flowsig_certified_retry (FlowsigCertified *certified, guint32 hint, gint64 now)
+{
+  Sender *sender = &certified->senders[hint % N_SENDERS];
+
+  if (sender->hint == hint)
+    try_chain (certified, sender, now);
+}
+
+static gboolean
+is_valid (FlowsigCertified *certified, Entry *entry, guint32 hint, gint64 now)
+{
+  gint64 second = now / G_TIME_SPAN_SECOND;
+  const gchar *problem;
+
+  if (second >= entry->approval.span.from &&
+      second <= entry->approval.span.until)
+    return TRUE;
+
+  g_autoptr (FlowsigKey) key = flowsig_authority_check (
+      certified->authority, entry->chain, now, &entry->approval, &problem);
+  if (!key)
+    certified->senders[hint % N_SENDERS] =
+        (Sender){ hint, entry->chain_id, problem, now };
+  return key != NULL;
+}
+
+void
+flowsig_certified_find (
+    FlowsigCertified *certified, guint32 hint, gint64 now, GPtrArray *found)
+{
+  guint start = found->len;
+
+  flowsig_hint_table_find (certified->by_hint, hint, found);
+  for (guint i = found->len; i-- > start;) {
+    Entry *entry = found->pdata[i];
+
+    if (is_valid (certified, entry, hint, now))
+      continue;
+    g_ptr_array_remove_index (found, i);
+    if (!certified->keeps_invalid)
+      remove_entry (certified, entry);
+  }
+}
+
+/* The run with this instance, or else NULL. */
+static Run *
+find_run (Entry *entry, guint32 instance)
+{
+  for (guint i = 0; i < MIN (entry->n_runs, RUNS_PER_CHAIN); i++)
+    if (entry->runs[i].instance == instance)
+      return &entry->runs[i];
+  return NULL;
+}
+
+static void
+note_carried (FlowsigCertified *certified, const FlowsigPacket *packet)
+{
+  Entry *entry = packet->chain_id
+      ? g_hash_table_lookup (certified->by_chain_id, &packet->chain_id)
+      : NULL;
+
+  if (!entry)
+    return;
+  if (entry->introduction == 0)
+    entry->introduction = ++certified->introductions;
+  /* Only a first piece stands for its whole chain. */
+  if (!packet->starts_chain ||
+      !flowsig_key_equal (entry->trusted.key, packet->signer))
+    return;
+
+  Run *run = find_run (entry, packet->instance);
+  if (!run) {
+    run = &entry->runs[entry->n_runs++ % RUNS_PER_CHAIN];
+    *run = (Run){ packet->instance };
+  }
+  run->time_ms = MAX (run->time_ms, packet->time_ms);
+}
+
+/* Best is the chain that this run sent last, then one that another run of its
+ * key sent, then the first to be introduced. 0 if it is none of these. Signed
+ * times have 48 bits. */
+static guint64
+rank (Entry *entry, guint32 instance)
+{
+  const Run *run = find_run (entry, instance);
+  const guint64 step = G_GUINT64_CONSTANT (1) << 48;
+
+  if (run)
+    return 2 * step + (guint64) run->time_ms;
+  if (entry->n_runs > 0)
+    return step +
+        (guint64) entry->runs[(entry->n_runs - 1) % RUNS_PER_CHAIN].time_ms;
+  return entry->introduction > 0 ? step - entry->introduction : 0;
+}
+
+FlowsigKey *
+flowsig_certified_name (FlowsigCertified *certified,
+    const FlowsigPacket *packet, const GPtrArray *found, gint64 now)
+{
+  FlowsigKey *otherwise = NULL;
+  Entry *best = NULL;
+  guint64 best_rank = 0;
+
+  note_carried (certified, packet);
+  for (guint i = 0; i < found->len; i++) {
+    FlowsigTrustedKey *trusted = found->pdata[i];
+
+    if (!flowsig_key_equal (trusted->key, packet->signer))
+      continue;
+    if (!trusted->is_certified) {
+      otherwise = trusted->key;
+      break;
+    }
+
+    Entry *entry = found->pdata[i];
+    guint64 own_rank = rank (entry, packet->instance);
+    otherwise = entry->unnamed;
+    if (own_rank > best_rank) {
+      best = entry;
+      best_rank = own_rank;
+    }
+  }
+  if (!best)
+    return otherwise;
+  best->trusted.last_used = MAX (now, 1);
+  return best->trusted.key;
+}
+
+const gchar *
+flowsig_certified_get_problem (const FlowsigCertified *certified, guint32 hint)
+{
+  const Sender *sender = &certified->senders[hint % N_SENDERS];
+
+  return sender->hint == hint ? sender->problem : NULL;
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a keyring holds besides keys: trusted issuers, and who may use an SSRC.
+ */
+#include "trust/authority.h"
+#include "key/certificate.h"
+#include "trust/keyring-private.h"
+
+static gboolean
+take_all (GPtrArray *into, GPtrArray *loaded)
+{
+  if (loaded)
+    g_ptr_array_extend_and_steal (into, loaded);
+  return loaded != NULL;
+}
+
+/**
+ * flowsig_keyring_load_issuers:
+ * @keyring: a keyring
+ * @location: (type filename): the path or file URI of CA certificates
+ * @error: return location for an error
+ *
+ * Also trusts any key whose chain, sent in the stream, leads to one of these
+ * certificates and is valid at the time that the verifier is given.
+ *
+ * Returns: %TRUE if there was at least one certificate, and nothing wrong
+ */
+gboolean
+flowsig_keyring_load_issuers (
+    FlowsigKeyring *keyring, const gchar *location, GError **error)
+{
+  g_return_val_if_fail (
+      FLOWSIG_IS_KEYRING (keyring) && location != NULL, FALSE);
+
+  return take_all (
+      keyring->issuers, flowsig_load_certificates (location, error));
+}
+
+/**
+ * flowsig_keyring_load_crls:
+ * @keyring: a keyring
+ * @location: (type filename): the path or file URI of revocation lists
+ * @error: return location for an error
+ *
+ * From then on a chain is trusted only if its sender's issuer has a current
+ * list here, and no list revokes any part of it. A certificate that was loaded
+ * as a key needs no list, but is refused if one revokes it.
+ *
+ * Returns: %TRUE if there was at least one list, and nothing wrong
+ */
+gboolean
+flowsig_keyring_load_crls (
+    FlowsigKeyring *keyring, const gchar *location, GError **error)
+{
+  g_return_val_if_fail (
+      FLOWSIG_IS_KEYRING (keyring) && location != NULL, FALSE);
+
+  return take_all (keyring->crls, flowsig_load_crls (location, error));
+}
+
+/**
+ * flowsig_keyring_set_expected_name:
+ * @keyring: a keyring
+ * @name: (nullable): a name, or a dot and a domain for any name under it
+ *
+ * A sender's certificate, sent in the stream or loaded as a key, is trusted
+ * only if it has this DNS name or, without DNS names, this common name.
+ */
+void
+flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)
+{
+  g_return_if_fail (FLOWSIG_IS_KEYRING (keyring));
+
+  g_free (keyring->expected_name);
+  keyring->expected_name = g_strdup (name);
+}
+
+/**
+ * flowsig_keyring_bind_ssrc:
+ * @keyring: a keyring
+ * @ssrc: an SSRC, or -1 for all that are not bound themselves
+ * @signer: (nullable): a key's fingerprint or name, or %NULL for nobody
+ *
+ * Lets only the signers bound to it speak for an SSRC, in RTP and in RTCP. They
+ * must be trusted too.
+ */
+void
+flowsig_keyring_bind_ssrc (
+    FlowsigKeyring *keyring, gint64 ssrc, const gchar *signer)
+{
+  g_return_if_fail (FLOWSIG_IS_KEYRING (keyring));
+  g_return_if_fail (ssrc >= -1 && ssrc <= G_MAXUINT32);
+
+  FlowsigBinding binding = { ssrc, g_strdup (signer) };
+  g_array_append_val (keyring->bindings, binding);
+}
+
+GHashTable *
+flowsig_keyring_find_refused (FlowsigKeyring *keyring)
+{
+  GHashTable *refused = g_hash_table_new (g_str_hash, g_str_equal);
+  const FlowsigPinned *pinned = (gconstpointer) keyring->pinned->data;
+
+  if (keyring->crls->len == 0 && !keyring->expected_name)
+    return refused;
+
+  g_autoptr (GPtrArray) issuers = g_ptr_array_new ();
+  g_autoptr (GPtrArray) path = g_ptr_array_new ();
+  g_ptr_array_extend (issuers, keyring->issuers, NULL, NULL);
+  for (guint i = 0; i < keyring->pinned->len; i++)
+    if (!pinned[i].key)
+      g_ptr_array_add (issuers, pinned[i].certificate);
+
+  for (guint i = 0; i < keyring->pinned->len; i++) {
+    if (!pinned[i].key)
+      continue;
+    g_ptr_array_set_size (path, 0);
+    g_ptr_array_add (path, pinned[i].certificate);
+
+    const gchar *problem = flowsig_path_check (
+        path, issuers, keyring->crls, keyring->expected_name);
+    if (problem)
+      g_hash_table_insert (
+          refused, pinned[i].key->fingerprint_hex, (gpointer) problem);
+  }
+  ERR_clear_error ();
+  return refused;
+}
