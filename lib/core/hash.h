@@ -2,6 +2,7 @@
 /* Every hash that docs/wire-format.md defines. */
 #pragma once
 
+#include "core/header.h"
 #include "sha/sha.h"
 
 #define FLOWSIG_STATEMENT_SIZE (13 + 2 * FLOWSIG_DIGEST_SIZE)
