@@ -143,22 +143,23 @@ flowsig_piece_pool_join (
  * flowsig_pieces_join:
  * @pieces: what flowsig_packet_dup_pieces() gave for some packets, end to end
  *
- * Returns: (transfer full) (nullable): the DER certificates of the last chain
- *   that starts in them, unchecked, or %NULL if any of it is missing
+ * Returns: (transfer full) (nullable): the first certificate chain that is
+ *   whole in them, as unchecked DER, or %NULL
  */
 GBytes *
 flowsig_pieces_join (GBytes *pieces)
 {
   g_autofree FlowsigPiecePool *pool = flowsig_piece_pool_new ();
   gsize size;
-  const guint8 *piece = g_bytes_get_data (pieces, &size);
-  guint64 id, first_id = 0;
+  const guint8 *data = g_bytes_get_data (pieces, &size);
+  GBytes *chain = NULL;
+  guint64 id;
 
-  for (gsize left = size / FLOWSIG_PIECE_SIZE; left > 0; left--) {
-    flowsig_piece_pool_add (pool, piece, &id);
-    if (flowsig_piece_is_first (piece))
-      first_id = id;
-    piece += FLOWSIG_PIECE_SIZE;
-  }
-  return flowsig_piece_pool_join (pool, first_id, NULL);
+  size -= size % FLOWSIG_PIECE_SIZE;
+  for (gsize at = 0; at < size; at += FLOWSIG_PIECE_SIZE)
+    flowsig_piece_pool_add (pool, data + at, &id);
+  for (gsize at = 0; at < size && !chain; at += FLOWSIG_PIECE_SIZE)
+    if (flowsig_piece_is_first (data + at))
+      chain = flowsig_piece_pool_join (pool, piece_id (data + at), NULL);
+  return chain;
 }
