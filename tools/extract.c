@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowsig extract: copies some signed packets out of a capture. */
+#include "base/bytes.h"
 #include "capture/backlog.h"
 #include "capture/rewrite.h"
 #include "capture/writer.h"
 #include "command.h"
 #include "evidence/report.h"
 #include "progress.h"
-#include "trust/pieces.h"
+
+/* Certificate pieces are kept until they make this many bytes. */
+#define MAX_PIECE_BYTES (256 * 1024)
 
 static const gchar summary[] =
     "Copies the chosen signed packets of the capture IN, and nothing else, to\n"
@@ -50,8 +53,7 @@ typedef struct
   /* Whether the capture, and the packets written, hold a certificate chain. */
   gboolean saw_pieces;
   gboolean has_chain;
-  FlowsigPiecePool *pieces;
-  guint64 first_piece;
+  GByteArray *pieces;
 } Extraction;
 
 static void
@@ -61,7 +63,7 @@ extraction_clear (Extraction *self)
   peek_clear (&self->peek);
   backlog_clear (&self->backlog);
   g_byte_array_unref (self->scratch);
-  flowsig_piece_pool_free (self->pieces);
+  g_byte_array_unref (self->pieces);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Extraction, extraction_clear)
 
@@ -99,59 +101,67 @@ resolve (const Extraction *self, Bound bound)
 }
 
 static void
-note_pieces (Extraction *self, FlowsigSlice pieces)
+join_pieces (Extraction *self)
 {
-  gboolean any_new = FALSE;
+  g_autoptr (GBytes) pieces =
+      g_bytes_new_static (self->pieces->data, self->pieces->len);
+  g_autoptr (GBytes) chain = flowsig_pieces_join (pieces);
 
-  for (gsize at = 0; at < pieces.size; at += FLOWSIG_PIECE_SIZE) {
-    const guint8 *piece = (const guint8 *) pieces.data + at;
-    guint64 id;
-
-    any_new |= flowsig_piece_pool_add (self->pieces, piece, &id);
-    if (flowsig_piece_is_first (piece))
-      self->first_piece = id;
-  }
-
-  g_autoptr (GBytes) chain = any_new
-      ? flowsig_piece_pool_join (self->pieces, self->first_piece, NULL)
-      : NULL;
-  self->has_chain = chain != NULL;
+  self->has_chain |= chain != NULL;
+  g_byte_array_set_size (self->pieces, 0);
 }
 
 static void
-note_time (Extraction *self, gint64 ms)
+note_pieces (Extraction *self, const FlowsigPacket *packet)
 {
+  g_autoptr (GBytes) pieces = flowsig_packet_dup_pieces (packet);
+
+  if (!pieces || self->has_chain)
+    return;
+  g_byte_array_append (self->pieces, g_bytes_get_data (pieces, NULL),
+      (guint) g_bytes_get_size (pieces));
+  if (self->pieces->len >= MAX_PIECE_BYTES)
+    join_pieces (self);
+}
+
+/* Notes the time too, so ask in the order of the capture. */
+static gboolean
+is_in_time (Extraction *self, gint64 time)
+{
+  gint64 ms = time / G_TIME_SPAN_MILLISECOND;
+
+  if (time < 0)
+    return FALSE;
   if (self->n_signed++ == 0)
     self->first_ms = self->earliest_ms = self->latest_ms = ms;
   self->earliest_ms = MIN (self->earliest_ms, ms);
   self->latest_ms = MAX (self->latest_ms, ms);
-}
-
-static gboolean
-is_in_time (const Extraction *self, gint64 ms)
-{
   return ms >= resolve (self, self->from) && ms <= resolve (self, self->to);
 }
 
 static gboolean
-is_chosen (const Extraction *self, const LinkedBlock *block)
+is_chosen (Extraction *self, LinkedBlock *block)
 {
   return self->frame > 0
       ? block->chosen
-      : block->time_ms >= 0 && is_in_time (self, block->time_ms);
+      : is_in_time (self, linked_block_get_time (block, &self->peek));
 }
 
-/* Writes the packet that was last peeked at. */
+/* Writes the packet that was last peeked at, unless it is a tree's from another
+ * time. */
 static gboolean
 write_packet (Extraction *self, const Frame *frame, GError **error)
 {
-  if (!self->has_chain)
-    note_pieces (self, self->peek.proof.pieces);
-  if (self->peek.proof.is_carrier) {
+  const Peek *peek = &self->peek;
+
+  if (!peek->is_linked && !is_in_time (self, peek->place.time))
+    return TRUE;
+  note_pieces (self, peek->packet);
+  if (peek->is_carrier) {
     self->n_carriers++;
   } else {
     self->n_written++;
-    self->n_linked += self->peek.is_linked;
+    self->n_linked += peek->is_linked;
   }
   return capture_writer_add (self->writer, frame, error);
 }
@@ -161,7 +171,7 @@ write_packet (Extraction *self, const Frame *frame, GError **error)
 static gboolean
 write_share_alone (Extraction *self, const Record *record, GError **error)
 {
-  g_autoptr (GBytes) carrier = carrier_for_share (&self->peek);
+  g_autoptr (GBytes) carrier = flowsig_packet_dup_carrier (self->peek.packet);
   g_auto (Envelope) envelope = { 0 };
   Frame frame = record->frame;
 
@@ -176,15 +186,16 @@ write_share_alone (Extraction *self, const Record *record, GError **error)
 static gboolean
 write_if_chosen (Extraction *self, const Delayed *delayed, GError **error)
 {
-  const LinkedBlock *block = delayed->block;
+  LinkedBlock *block = delayed->block;
+  gboolean takes_packet = !block || is_chosen (self, block);
+  gboolean takes_share = delayed->shared && is_chosen (self, delayed->shared);
 
   peek_at (&self->peek, delayed->record.datagram.payload);
-  if (!block || is_chosen (self, block))
+  if (takes_packet)
     return write_packet (self, &delayed->record.frame, error);
   self->n_untimed +=
-      self->frame == 0 && block->time_ms < 0 && !self->peek.proof.is_carrier;
-  return !delayed->shared || !is_chosen (self, delayed->shared) ||
-      write_share_alone (self, &delayed->record, error);
+      self->frame == 0 && block->time < 0 && !self->peek.is_carrier;
+  return !takes_share || write_share_alone (self, &delayed->record, error);
 }
 
 static gboolean
@@ -215,8 +226,6 @@ take_packet (
     return write_packet (self, &frame, error);
 
   Delayed *delayed = backlog_add (&self->backlog, record, &frame, &self->peek);
-  if (delayed->shared && delayed->shared->time_ms >= 0)
-    note_time (self, delayed->shared->time_ms);
   if (delayed->block && wanted && self->frame > 0)
     delayed->block->chosen = self->frame_is_linked = TRUE;
   return work_off_backlog (self, FALSE, error);
@@ -240,18 +249,12 @@ consider (Extraction *self, const Record *record, GError **error)
     return TRUE;
   }
   peek_at (&self->peek, record->datagram.payload);
-  if (!self->peek.has_proof)
+  if (!self->peek.has_place)
     return TRUE;
 
-  self->saw_pieces |= self->peek.proof.pieces.size > 0;
-  if (self->peek.is_linked)
-    return take_packet (self, record, wanted, error);
-
-  gint64 ms = self->peek.proof.header.time_ms;
-  if (ms < 0)
-    return TRUE;
-  note_time (self, ms);
-  return !wanted || !is_in_time (self, ms) ||
+  g_autoptr (GBytes) pieces = flowsig_packet_dup_pieces (self->peek.packet);
+  self->saw_pieces |= pieces != NULL;
+  return (!wanted && !self->peek.is_linked) ||
       take_packet (self, record, wanted, error);
 }
 
@@ -331,6 +334,7 @@ extract (Extraction *self, const gchar *in, const gchar *out)
   if (!capture_writer_commit (self->writer, &error))
     return complain ("%s", error->message);
 
+  join_pieces (self);
   if (self->saw_pieces && !self->has_chain)
     complain ("these packets hold no whole certificate chain; verify them with "
               "--key, or extract a longer time for --ca");
@@ -352,10 +356,10 @@ command_extract (gint argc, gchar **argv)
   g_autofree gchar *to = NULL;
   g_autofree gchar *frame = NULL;
   g_auto (Extraction) self = { .to.ms = G_MAXINT64,
-    .peek = peek_new (),
+    .peek = peek_new (ALL_CHAININGS),
     .backlog = backlog_new (),
     .scratch = g_byte_array_new (),
-    .pieces = flowsig_piece_pool_new () };
+    .pieces = g_byte_array_new () };
   const GOptionEntry entries[] = {
     { "from", 0, 0, G_OPTION_ARG_STRING, &from,
         "The first time to take (default: the start)", "TIME" },

@@ -43,9 +43,9 @@ evidence_sources = files(
 )
 
 have_json = '-DHAVE_JSON_GLIB=@0@'.format(json_dep.found().to_int())
-json_sources = []
 if json_dep.found()
-  json_sources = files('bench/json.c', 'evidence/report-json.c', 'json.c')
+  bench_sources += files('bench/json.c')
+  evidence_sources += files('evidence/report-json.c', 'json.c')
 endif
 
 pcap_dep = dependency('libpcap', version: '>= 1.10',
@@ -61,35 +61,42 @@ capture_sources = files(
   'capture/rewrite.c',
   'capture/signing.c',
   'capture/writer.c',
-  'extract.c',
-  'sign.c',
 )
+
+# sign, verify and extract use only the library's public API, and the inline
+# helpers in lib/base. tests/tools links them against the shared library alone.
+public_commands = static_library('flowsig-public-commands',
+  capture_sources,
+  evidence_sources,
+  'command.c',
+  'extract.c',
+  'progress.c',
+  'sign.c',
+  'verify.c',
+  c_args: [have_json, '-DHAVE_LIBPCAP=@0@'.format(pcap_dep.found().to_int())],
+  include_directories: [public_include, private_include],
+  dependencies: [gobject_dep, json_dep, pcap_dep])
 
 commands = static_library('flowsig-commands',
   bench_sources,
-  capture_sources,
-  evidence_sources,
-  json_sources,
-  'command.c',
   'explain/capture.c',
   'explain/carriage.c',
   'explain/fields.c',
   'inspect.c',
   'keygen.c',
-  'progress.c',
   'simulate/command.c',
   'simulate/experiments.c',
   'simulate/trial.c',
-  'verify.c',
   c_args: [
     have_json,
     '-DFLOWSIG_COMPILER="@0@ @1@, -O@2@"'.format(
       cc.get_id(), cc.version(), get_option('optimization')),
   ],
-  # The benchmark and the capture tools use what the library does not export.
-  dependencies: [flowsig_internal_dep, json_dep, pcap_dep, bench_deps])
+  link_with: public_commands,
+  # inspect, bench and simulate use what the library does not export.
+  dependencies: [flowsig_internal_dep, json_dep, bench_deps])
 
-commands_dep = declare_dependency(link_with: commands,
+commands_dep = declare_dependency(link_with: [commands, public_commands],
   compile_args: have_json,
   include_directories: '.',
   dependencies: [flowsig_internal_dep, json_dep])

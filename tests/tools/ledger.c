@@ -2,9 +2,6 @@
 /* The limits of flowsig verify that a capture would take too long to reach. */
 #include "evidence/ledger.h"
 
-#include "format/packet-private.h"
-#include "key/key-private.h"
-
 typedef struct
 {
   FlowsigKey *key;
@@ -33,19 +30,16 @@ tear_down (Fixture *self, gconstpointer unused)
 static Kind
 record (Fixture *self, guint32 counter, guint index)
 {
-  const FlowsigPacket packet = {
-    .signer = self->key, .counter = counter, .index = index, .count = 2
-  };
+  const Place place = { { 0, counter }, index, .count = 2,
+    .signer = self->key };
 
-  return ledger_record (self->ledger, self->stream, &packet);
+  return ledger_record (self->ledger, self->stream, &place);
 }
 
 static void
 excuse (Fixture *self, guint32 counter, guint index)
 {
-  const Claim claim = {
-    { run_name (flowsig_key_get_hint (self->key), 0), counter }, index
-  };
+  const Claim claim = { { 0, counter }, index };
 
   ledger_excuse (self->ledger, &claim);
 }

@@ -20,5 +20,10 @@ foreach name : tool_tests
     timeout: 300)
 endforeach
 
-test('ledger', executable('ledger', 'ledger.c', dependencies: commands_dep),
-  protocol: 'tap', suite: 'tools', env: test_env)
+# It takes all of sign, verify and extract, and only the shared library, so it
+# fails to link if they call anything that is hidden.
+ledger = executable('ledger', 'ledger.c',
+  link_whole: public_commands,
+  include_directories: '../../tools',
+  dependencies: [flowsig_dep, json_dep, pcap_dep])
+test('ledger', ledger, protocol: 'tap', suite: 'tools', env: test_env)

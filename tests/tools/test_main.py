@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """What flowsig does before and after any subcommand."""
 
+import re
 import unittest
+from pathlib import Path
 
 from command import EXIT_UNUSABLE, CommandTest
 
@@ -28,6 +30,19 @@ class MainTest(CommandTest):
         with open("/dev/full", "wb") as full:
             for arguments in (["--version"], ["inspect", "cam.pub"]):
                 self.refuse(*arguments, stdout=full, saying=["cannot write"])
+
+    def test_sign_verify_and_extract_include_no_private_header(self):
+        root = Path(__file__).parents[2]
+        parts = "capture/* evidence/* sign.c verify.c extract.c"
+        parts += " command.* json.* progress.*"
+        included = {
+            name
+            for part in parts.split()
+            for file in (root / "tools").glob(part)
+            for name in re.findall(r'#include "(.*)"', file.read_text("utf-8"))
+            if (root / "lib" / name).exists()
+        }
+        self.assertEqual(included, {"base/bytes.h", "base/error.h", "base/printable.h"})
 
 
 if __name__ == "__main__":

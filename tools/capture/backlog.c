@@ -2,11 +2,11 @@
 #include "capture/backlog.h"
 
 #include "capture/flow.h"
-#include "format/packet-private.h"
 
 #define MAX_BYTES ((gsize) 64 * 1024 * 1024)
 #define BOOKKEEPING_SIZE 1024
-#define CARRIER_PAYLOAD_TYPE 127
+/* A record has at most 255 shares, but they may come more than once. */
+#define MAX_CARRIERS_OF_A_BLOCK 2048
 
 Backlog
 backlog_new (void)
@@ -30,7 +30,9 @@ use_block (Backlog *backlog, BlockName name)
 
   if (!block) {
     block = g_new (LinkedBlock, 1);
-    *block = (LinkedBlock){ name, -1, .collector = flowsig_collector_new () };
+    *block = (LinkedBlock){ name, .time = -1,
+      .carriers =
+          g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref) };
     g_hash_table_add (backlog->blocks, block);
   }
   block->users++;
@@ -42,29 +44,15 @@ leave_block (Backlog *backlog, LinkedBlock *block)
 {
   if (!block || --block->users > 0)
     return;
-  g_clear_pointer (&block->collector, flowsig_collector_free);
+  g_ptr_array_unref (block->carriers);
   g_hash_table_remove (backlog->blocks, block);
 }
 
-static gboolean
-read_time (FlowsigSlice padded, gpointer block)
-{
-  FlowsigRecord record = { 0 };
-
-  if (!flowsig_record_parse (&record, padded, 0))
-    return FALSE;
-  ((LinkedBlock *) block)->time_ms = record.header.time_ms;
-  return TRUE;
-}
-
 static void
-add_share (LinkedBlock *block, const FlowsigLink *link)
+add_share (LinkedBlock *block, const FlowsigPacket *packet)
 {
-  if (!block->collector)
-    return;
-  flowsig_collector_add (block->collector, &link->code, &link->share);
-  if (flowsig_collector_offer (block->collector, read_time, block))
-    g_clear_pointer (&block->collector, flowsig_collector_free);
+  if (block->time < 0 && block->carriers->len < MAX_CARRIERS_OF_A_BLOCK)
+    g_ptr_array_add (block->carriers, flowsig_packet_dup_carrier (packet));
 }
 
 Delayed *
@@ -88,11 +76,12 @@ backlog_add (Backlog *backlog, const Record *record, const Frame *frame,
   backlog->bytes += frame->bytes.size + BOOKKEEPING_SIZE;
 
   if (peek->is_linked)
-    delayed->block = use_block (backlog, block_name_of (&peek->proof, 0));
-  if (peek->is_linked && peek->link.code.size > 0) {
-    delayed->shared =
-        use_block (backlog, block_name_of (&peek->proof, peek->link.back));
-    add_share (delayed->shared, &peek->link);
+    delayed->block = use_block (backlog, peek->place.block);
+  if (peek->is_linked && !peek->is_carrier)
+    delayed->block->last_packet = delayed;
+  if (peek->has_share) {
+    delayed->shared = use_block (backlog, peek->shared);
+    add_share (delayed->shared, peek->packet);
   }
   return delayed;
 }
@@ -109,45 +98,20 @@ backlog_drop_oldest (Backlog *backlog)
   g_autofree Delayed *delayed = g_queue_pop_head (&backlog->packets);
 
   backlog->bytes -= delayed->record.frame.bytes.size + BOOKKEEPING_SIZE;
+  if (delayed->block && delayed->block->last_packet == delayed)
+    delayed->block->last_packet = NULL;
   leave_block (backlog, delayed->block);
   leave_block (backlog, delayed->shared);
 }
 
-GBytes *
-carrier_for_share (const Peek *peek)
+gint64
+linked_block_get_time (LinkedBlock *block, Peek *peek)
 {
-  FlowsigHeader header = peek->proof.header;
-  FlowsigLink link = { .code = peek->link.code,
-    .share.index = peek->link.share.index };
-  FlowsigCarrier carrier = { FLOWSIG_CARRIAGE_EXTENSION,
-    FLOWSIG_DEFAULT_EXTENSION_ID };
-  guint8 rtp[RTP_HEADER_SIZE] = { 2 << 6,
-    CARRIER_PAYLOAD_TYPE -
-        ((peek->head->data[1] & CARRIER_PAYLOAD_TYPE) ==
-            CARRIER_PAYLOAD_TYPE) };
-  FlowsigPool *pool = flowsig_pool_new ();
-  FlowsigPacket *packet = flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
-
-  /* The instance is random, and so makes an SSRC that is not the media's. */
-  flowsig_write_be (rtp + 8, 4, header.instance);
-  g_byte_array_append (packet->message.head, rtp, sizeof rtp);
-  packet->traffic = FLOWSIG_TRAFFIC_RTP;
-  packet->form = flowsig_carrier_choose (&carrier, &packet->message);
-  packet->extension_id = carrier.extension_id;
-
-  header.counter -= peek->link.back;
-  g_byte_array_set_size (packet->proof,
-      (guint) (FLOWSIG_COMMON_HEADER_SIZE +
-          flowsig_link_size (&header, &link)));
-  memset (packet->proof->data, 0, packet->proof->len);
-  flowsig_link_lay_out (&header, &link,
-      flowsig_linked_proof_start (packet->proof->data, &header, packet->form, 0,
-          (FlowsigSlice){ 0 }, link.code.repeats, TRUE));
-  memcpy ((guint8 *) link.share.data, peek->link.share.data, link.code.size);
-  flowsig_packet_attach_proof (packet, packet->proof, NULL, 0);
-
-  g_autoptr (GBytes) data = flowsig_packet_dup_data (packet);
-  flowsig_packet_unref (packet);
-  flowsig_pool_unref (pool);
-  return g_steal_pointer (&data);
+  if (block->time < 0 && block->last_packet &&
+      block->n_tried < block->carriers->len) {
+    block->n_tried = block->carriers->len;
+    block->time = peek_at_time (
+        peek, block->last_packet->record.datagram.payload, block->carriers);
+  }
+  return block->time;
 }

@@ -5,21 +5,25 @@
 
 #include "capture/peek.h"
 #include "capture/record.h"
-#include "linked/collector.h"
+
+typedef struct _Delayed Delayed;
 
 typedef struct
 {
   BlockName name;
-  /* What its record says, unchecked, or -1. */
-  gint64 time_ms;
   /* The caller's. */
   gboolean chosen;
 
-  FlowsigCollector *collector;
+  /* What its record says, unchecked, or -1. Until then: its shares, how many of
+   * them have been tried, and its last packet in the backlog. */
+  gint64 time;
+  GPtrArray *carriers;
+  guint n_tried;
+  const Delayed *last_packet;
   guint users;
 } LinkedBlock;
 
-typedef struct
+struct _Delayed
 {
   /* Of a whole datagram in one frame. */
   Record record;
@@ -27,7 +31,7 @@ typedef struct
   LinkedBlock *block;
   LinkedBlock *shared;
   guint8 data[];
-} Delayed;
+};
 
 typedef struct
 {
@@ -45,5 +49,5 @@ Delayed *backlog_add (Backlog *backlog, const Record *record,
 gboolean backlog_is_full (const Backlog *backlog);
 void backlog_drop_oldest (Backlog *backlog);
 
-/* A carrier with the share of this linked packet, and none of its media. */
-GBytes *carrier_for_share (const Peek *peek);
+/* Microseconds since 1970 UTC, or -1 while shares are missing. It peeks. */
+gint64 linked_block_get_time (LinkedBlock *block, Peek *peek);

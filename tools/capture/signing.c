@@ -3,6 +3,7 @@
  * a full queue settles it by force. */
 #include "capture/signing.h"
 
+#include "base/bytes.h"
 #include "capture/flow.h"
 #include "capture/fragments.h"
 #include "capture/peek.h"
@@ -23,8 +24,9 @@ typedef struct
   gboolean is_rtp;
   /* NULL until the flow is known to be RTP, and after others crowd it out. */
   FlowsigSigner *signer;
-  gint64 opened_at;
   gint64 last_time;
+  /* Packets that the signer has not given back yet. */
+  guint n_held;
   /* In a linked mode: how carriers travel, and its place among the active. */
   Envelope envelope;
   GList active_link;
@@ -137,7 +139,7 @@ signing_new (
   self->tallies = tallies;
   self->senders =
       g_hash_table_new_full (flow_hash, flow_equal, NULL, sender_free);
-  self->peek = peek_new ();
+  self->peek = peek_new (0);
   self->scratch = g_byte_array_new ();
   return self;
 }
@@ -217,6 +219,7 @@ collect (Signing *self, Sender *sender)
     if (flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_CARRIER) {
       add_carrier (self, sender, packet);
     } else {
+      sender->n_held--;
       put_in_job (job, packet);
       settle (job, &self->tallies[FATE_SIGNED]);
     }
@@ -251,14 +254,24 @@ close_block (Signing *self, Sender *sender, GError **error)
   return TRUE;
 }
 
-/* A flow that falls silent sends its shares in carriers, as it would live. */
+/* Packets that the signer holds wait out their period; those that have left do
+ * not. */
+static gboolean
+is_idle (const Sender *sender, gint64 now)
+{
+  gint64 deadline = flowsig_signer_get_deadline (sender->signer);
+
+  return now - sender->last_time >=
+      FLOWSIG_IDLE_TIME * G_TIME_SPAN_MILLISECOND &&
+      (sender->n_held > 0 ? now >= deadline : deadline < G_MAXINT64);
+}
+
+/* A flow that falls silent sends its shares in carriers. */
 static gboolean
 flush_idle (Signing *self, gint64 now, GError **error)
 {
-  for (Sender *sender; (sender = g_queue_peek_head (&self->active));) {
-    if (now - sender->last_time < FLOWSIG_IDLE_TIME * G_TIME_SPAN_MILLISECOND ||
-        now < flowsig_signer_get_deadline (sender->signer))
-      break;
+  for (Sender *sender;
+       (sender = g_queue_peek_head (&self->active)) && is_idle (sender, now);) {
     if (!close_block (self, sender, error))
       return FALSE;
   }
@@ -273,7 +286,7 @@ foresee (Signing *self, const Job *job)
   if (job->truncated)
     return FATE_TRUNCATED;
   peek_at (&self->peek, job->packet);
-  if (self->peek.traffic != FLOWSIG_TRAFFIC_RTP)
+  if (flowsig_packet_get_ssrc (self->peek.packet) < 0)
     return FATE_MALFORMED;
   if (self->peek.has_proof)
     return FATE_SIGNED_BEFORE;
@@ -290,8 +303,6 @@ static gboolean
 sign_job (Signing *self, Job *job, GError **error)
 {
   Sender *sender = job->sender;
-  gint64 deadline = flowsig_signer_get_deadline (sender->signer);
-  gint64 period = self->settings->period * G_TIME_SPAN_MILLISECOND;
   Fate fate = foresee (self, job);
 
   if (fate != FATE_SIGNED) {
@@ -299,14 +310,11 @@ sign_job (Signing *self, Job *job, GError **error)
     return TRUE;
   }
 
-  /* Left to itself, the signer would give the block this packet's time. */
-  if (deadline >= 0 && deadline < G_MAXINT64 &&
-      (job->time >= sender->opened_at + period ||
-          job->time < sender->opened_at) &&
-      !flowsig_signer_close_block (sender->signer, sender->last_time, error))
+  /* A block that this packet comes too late for bears the last one's time. */
+  if (!flowsig_signer_tick (
+          sender->signer, job->time, -1, sender->last_time, error))
     return FALSE;
-  if (flowsig_signer_get_block_size (sender->signer) == 0)
-    sender->opened_at = job->time;
+  sender->n_held++;
   set_active (self, sender, is_linked (self));
   sender->last_time = job->time;
   if (!flowsig_signer_push_slices (

@@ -12,17 +12,20 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#if HAVE_LIBPCAP
+#include <pcap/pcap.h>
+#endif
 
 #define BUFFER_SIZE (256 * 1024)
-#define PCAP_NANOSECOND_MAGIC 0xa1b23c4d
 
 struct _CaptureWriter
 {
   gchar *name;
   gint link_type;
   gboolean is_stdout;
-  gboolean started;
   FILE *stream;
+  /* Owns the stream, from the first frame of a pcap file on. */
+  struct pcap_dumper *dumper;
   /* What the draft becomes, or NULL for a pipe or a device. */
   gchar *target;
   gchar buffer[BUFFER_SIZE];
@@ -142,7 +145,11 @@ capture_writer_open (const gchar *path, gint link_type,
 void
 capture_writer_free (CaptureWriter *writer)
 {
-  if (writer->stream)
+#if HAVE_LIBPCAP
+  if (writer->dumper)
+    pcap_dump_close (writer->dumper);
+#endif
+  if (writer->stream && !writer->dumper)
     (void) fclose (writer->stream);
   if (has_draft)
     (void) unlink (draft);
@@ -153,47 +160,50 @@ capture_writer_free (CaptureWriter *writer)
 }
 
 static gboolean
-put (CaptureWriter *writer, gconstpointer data, gsize size)
+put_rfc_4571 (CaptureWriter *writer, FlowsigSlice packet)
 {
-  return size == 0 || fwrite (data, size, 1, writer->stream) == 1;
+  guint8 length[RFC_4571_LENGTH_SIZE];
+
+  flowsig_write_be (length, sizeof length, packet.size);
+  return fwrite (length, sizeof length, 1, writer->stream) == 1 &&
+      (packet.size == 0 ||
+          fwrite (packet.data, packet.size, 1, writer->stream) == 1);
 }
 
 static gboolean
-put_pcap_header (CaptureWriter *writer, const Frame *frame)
+put_pcap (CaptureWriter *writer, const Frame *frame)
 {
-  const struct
-  {
-    guint32 magic;
-    guint16 version[2];
-    guint32 unused[2];
-    guint32 snap_length;
-    guint32 link_type;
-  } start = { PCAP_NANOSECOND_MAGIC, { 2, 4 }, { 0 }, MAX_FRAME_SIZE,
-    (guint32) writer->link_type };
-  const guint32 header[] = {
-    (guint32) (frame->nanoseconds / NANOSECONDS_A_SECOND),
-    (guint32) (frame->nanoseconds % NANOSECONDS_A_SECOND),
-    (guint32) frame->bytes.size,
-    (guint32) frame->wire_size,
+#if HAVE_LIBPCAP
+  const struct pcap_pkthdr header = {
+    { frame->nanoseconds / NANOSECONDS_A_SECOND,
+        frame->nanoseconds % NANOSECONDS_A_SECOND },
+    (guint32) frame->bytes.size, (guint32) frame->wire_size
   };
 
-  if (!writer->started && !put (writer, &start, sizeof start))
-    return FALSE;
-  writer->started = TRUE;
-  return put (writer, header, sizeof header);
+  if (!writer->dumper) {
+    pcap_t *format = pcap_open_dead_with_tstamp_precision (
+        writer->link_type == LINK_RAW ? DLT_RAW : writer->link_type,
+        MAX_FRAME_SIZE, PCAP_TSTAMP_PRECISION_NANO);
+
+    if (!format)
+      return FALSE;
+    writer->dumper = pcap_dump_fopen (format, writer->stream);
+    pcap_close (format);
+  }
+  if (writer->dumper)
+    pcap_dump ((u_char *) writer->dumper, &header, frame->bytes.data);
+#endif
+  return writer->dumper && !ferror (writer->stream);
 }
 
 gboolean
 capture_writer_add (CaptureWriter *writer, const Frame *frame, GError **error)
 {
-  guint8 length[RFC_4571_LENGTH_SIZE];
+  gboolean written = writer->link_type == LINK_RFC_4571
+      ? put_rfc_4571 (writer, frame->bytes)
+      : put_pcap (writer, frame);
 
-  flowsig_write_be (length, sizeof length, frame->bytes.size);
-  gboolean has_header = writer->link_type == LINK_RFC_4571
-      ? put (writer, length, sizeof length)
-      : put_pcap_header (writer, frame);
-  return (has_header && put (writer, frame->bytes.data, frame->bytes.size)) ||
-      fail_to_write (writer, error);
+  return written || fail_to_write (writer, error);
 }
 
 gboolean

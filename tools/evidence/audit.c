@@ -1,18 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/audit.h"
 
+#include "base/bytes.h"
 #include "evidence/flows.h"
 #include "evidence/ledger.h"
-#include "format/packet-private.h"
-#include "verify/verifier-private.h"
-#include "trust/pieces.h"
 
 /* Packets that came before their signer's certificate was whole. */
 #define MAX_HELD_BYTES ((gsize) 8 * 1024 * 1024)
 #define MAX_SOURCES_LISTED 64
 #define MAX_CARRIED_BLOCKS 65536
 
-#define RTP_HEADER_SIZE 12
 #define STUN_COOKIE 0x2112a442
 #define ZRTP_COOKIE 0x5a525450
 
@@ -60,8 +57,6 @@ struct _Audit
 
   Peek peek;
   GHashTable *carriers;
-  /* The latest linked packet with the start of a certificate chain. */
-  GBytes *chain_start;
 };
 
 Audit *
@@ -69,10 +64,9 @@ audit_new (FlowsigKeyring *keyring, gboolean has_issuers, const gchar *context)
 {
   Audit *audit = g_new0 (Audit, 1);
 
-  audit->verifier = flowsig_verifier_new (keyring, context);
-  flowsig_verifier_start_audit (audit->verifier);
+  audit->verifier = flowsig_verifier_new_for_recording (keyring, context);
   audit->has_issuers = has_issuers;
-  audit->peek = peek_new ();
+  audit->peek = peek_new (ALL_CHAININGS);
   audit->carriers =
       g_hash_table_new_full (block_name_hash, block_name_equal, g_free, NULL);
   audit->flows = flows_new (&audit->used);
@@ -92,7 +86,6 @@ audit_free (Audit *audit)
   g_object_unref (audit->verifier);
   peek_clear (&audit->peek);
   g_hash_table_unref (audit->carriers);
-  g_clear_pointer (&audit->chain_start, g_bytes_unref);
   g_free (audit);
 }
 
@@ -124,7 +117,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Held, held_unref)
 /* Returns the next packet with a verdict. Unless the datagram is linked, that is
  * its own, and there is no other. */
 static FlowsigPacket *
-judge (Audit *audit, Held *held)
+check (Audit *audit, Held *held)
 {
   flowsig_verifier_push_slices (audit->verifier, &held->datagram.payload, 1,
       g_rc_box_acquire (held), held_unref, 0);
@@ -221,15 +214,19 @@ static void
 record_authentic (Audit *audit, Held *held, const FlowsigPacket *packet)
 {
   Candidate *candidate = held->candidate;
-  Kind kind = ledger_record (audit->ledger, candidate->stream, packet);
-  gint64 time = flowsig_packet_get_time (packet);
+  Place place = { 0 };
+
+  place_of (packet, &place);
+  Kind kind = ledger_record (audit->ledger, candidate->stream, &place);
+  gint64 time = place.time;
 
   /* It may be only the verdict that is late. */
   if (kind == KIND_REORDERED && held->claim &&
       held->time - time <= MAX_LATENESS)
     kind = KIND_AUTHENTIC;
   if (kind != KIND_DUPLICATED)
-    count_authentic (candidate->stream, (guint32) packet->ssrc);
+    count_authentic (
+        candidate->stream, (guint32) flowsig_packet_get_ssrc (packet));
   candidate->time = held->claim ? MAX (candidate->time, time) : time;
   held->time = time;
   note (audit, held, kind, 0);
@@ -244,9 +241,11 @@ record (Audit *audit, Held *held, const FlowsigPacket *packet)
   if (verdict == FLOWSIG_VERDICT_AUTHENTIC) {
     record_authentic (audit, held, packet);
   } else if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY) {
-    if (packet->certificate_problem)
-      stream->certificate_problem = packet->certificate_problem;
-    note (audit, held, KIND_UNKNOWN_KEY, packet->key_hint);
+    const gchar *problem = flowsig_packet_get_certificate_problem (packet);
+
+    if (problem)
+      stream->certificate_problem = problem;
+    note (audit, held, KIND_UNKNOWN_KEY, flowsig_packet_get_key_hint (packet));
   } else if (verdict != FLOWSIG_VERDICT_UNSIGNED ||
       (flowsig_packet_is_rtcp (packet) &&
           has_proof_as_rtp (audit, held->datagram.payload))) {
@@ -258,7 +257,7 @@ record (Audit *audit, Held *held, const FlowsigPacket *packet)
   }
 }
 
-/* Judges the packet again, and for good. */
+/* Checks the packet again, and for good. */
 static void
 release (Audit *audit, Held *held)
 {
@@ -271,7 +270,7 @@ release (Audit *audit, Held *held)
     g_hash_table_remove (audit->held_by_hint, hint);
   audit->held_bytes -= sizeof *held + held->datagram.payload.size;
 
-  g_autoptr (FlowsigPacket) packet = judge (audit, held);
+  g_autoptr (FlowsigPacket) packet = check (audit, held);
   held->time = held->candidate->time;
   record (audit, held, packet);
   held_unref (held);
@@ -301,15 +300,17 @@ hold (Audit *audit, Held *held, guint32 key_hint)
 static void
 add_whole (Audit *audit, Held *held, const FlowsigPacket *packet)
 {
+  guint32 key_hint = flowsig_packet_get_key_hint (packet);
   GQueue *waiting;
 
-  if (audit->has_issuers && packet->verdict == FLOWSIG_VERDICT_UNKNOWN_KEY) {
-    hold (audit, held, packet->key_hint);
+  if (audit->has_issuers &&
+      flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_UNKNOWN_KEY) {
+    hold (audit, held, key_hint);
     return;
   }
-  while (packet->signer &&
+  while (flowsig_packet_get_signer (packet) &&
       (waiting = g_hash_table_lookup (
-           audit->held_by_hint, GUINT_TO_POINTER (packet->key_hint))))
+           audit->held_by_hint, GUINT_TO_POINTER (key_hint))))
     release (audit, g_queue_peek_head (waiting));
   record (audit, held, packet);
 }
@@ -350,15 +351,16 @@ static void
 record_linked (
     Audit *audit, const FlowsigPacket *packet, GHashTable *with_record)
 {
-  Held *held = packet->user_data;
+  Held *held = flowsig_packet_get_user_data (packet);
   const Claim *claim = held->claim;
-  gboolean false_record = packet->verdict == FLOWSIG_VERDICT_BAD_SIGNATURE &&
+  FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
+  gboolean false_record = verdict == FLOWSIG_VERDICT_BAD_SIGNATURE &&
       !g_hash_table_contains (with_record, &claim->block);
 
   if (false_record)
     blame_carriers (audit, &claim->block);
   if (false_record ? held->has_own_share
-                   : packet->verdict != FLOWSIG_VERDICT_UNPROVED) {
+                   : verdict != FLOWSIG_VERDICT_UNPROVED) {
     record (audit, held, packet);
   } else if (claim_is_false (claim)) {
     note (audit, held, KIND_ALTERED, 0);
@@ -385,30 +387,19 @@ collect_linked (
   for (guint i = 0; i < n_added_to; i++)
     g_hash_table_add (with_record, &added_to[i]);
   for (; packet; packet = flowsig_verifier_pop (audit->verifier)) {
-    const Held *held = packet->user_data;
+    const Held *held = flowsig_packet_get_user_data (packet);
+    FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
 
-    if (packet->verdict == FLOWSIG_VERDICT_CARRIER || !held) {
+    if (verdict == FLOWSIG_VERDICT_CARRIER) {
       flowsig_packet_unref (packet);
       continue;
     }
     g_ptr_array_add (packets, packet);
-    if (packet->verdict != FLOWSIG_VERDICT_BAD_SIGNATURE)
+    if (verdict != FLOWSIG_VERDICT_BAD_SIGNATURE)
       g_hash_table_add (with_record, &held->claim->block);
   }
   for (guint i = 0; i < packets->len; i++)
     record_linked (audit, packets->pdata[i], with_record);
-}
-
-static void
-remember_chain_start (Audit *audit, const Held *held, FlowsigSlice pieces)
-{
-  for (gsize at = 0; at < pieces.size; at += FLOWSIG_PIECE_SIZE) {
-    if (flowsig_piece_is_first ((const guint8 *) pieces.data + at)) {
-      g_clear_pointer (&audit->chain_start, g_bytes_unref);
-      audit->chain_start =
-          g_bytes_new (held->payload, held->datagram.payload.size);
-    }
-  }
 }
 
 /* `packet` is the first, if any, to get its verdict since `held` was pushed. */
@@ -418,32 +409,16 @@ add_linked (Audit *audit, Held *held, FlowsigPacket *packet)
   const Peek *peek = &audit->peek;
 
   peek_at (&audit->peek, held->datagram.payload);
-  BlockName blocks[] = { block_name_of (&peek->proof, 0),
-    block_name_of (&peek->proof, peek->link.back) };
-  if (peek->proof.is_carrier) {
-    remember_carrier (audit, held, blocks[1]);
+  BlockName blocks[] = { peek->place.block, peek->shared };
+  if (peek->is_carrier) {
+    remember_carrier (audit, held, peek->shared);
   } else {
     held->claim = neighbours_add (
-        &held->candidate->neighbours, &peek->proof, held->payload);
-    held->has_own_share = peek->link.code.size > 0 && peek->link.back == 0;
-    if (audit->has_issuers)
-      remember_chain_start (audit, held, peek->proof.pieces);
+        &held->candidate->neighbours, &peek->place, held->payload);
+    held->has_own_share =
+        peek->has_share && block_name_equal (&blocks[0], &blocks[1]);
   }
   collect_linked (audit, packet, blocks, G_N_ELEMENTS (blocks));
-}
-
-/* A chain that came before any record had no time to be judged at, so it is
- * shown once more. That copy has no Held, and is not counted. */
-static void
-finish_linked (Audit *audit)
-{
-  if (audit->chain_start) {
-    FlowsigSlice bytes = flowsig_slice_of (audit->chain_start);
-
-    flowsig_verifier_push_slices (audit->verifier, &bytes, 1, NULL, NULL, 0);
-  }
-  flowsig_verifier_flush (audit->verifier);
-  collect_linked (audit, flowsig_verifier_pop (audit->verifier), NULL, 0);
 }
 
 gboolean
@@ -457,11 +432,12 @@ audit_add (Audit *audit, const Datagram *datagram, GError **error)
   Candidate *candidate = flows_get (audit->flows, &datagram->flow);
   g_autoptr (Held) held = held_new (candidate, datagram);
   g_autoptr (FlowsigPacket) packet =
-      datagram->truncated ? NULL : judge (audit, held);
+      datagram->truncated ? NULL : check (audit, held);
   gboolean is_linked =
       !datagram->truncated && (!packet || flowsig_packet_is_linked (packet));
   gboolean first_proof =
-      (is_linked || (packet && packet->time_ms >= 0)) && !candidate->has_proofs;
+      (is_linked || (packet && place_of (packet, &(Place){ 0 }))) &&
+      !candidate->has_proofs;
 
   candidate->has_proofs |= first_proof;
   if ((first_proof ||
@@ -490,7 +466,8 @@ compare_findings (gconstpointer a, gconstpointer b)
 void
 audit_close (Audit *audit, Report *report)
 {
-  finish_linked (audit);
+  flowsig_verifier_flush (audit->verifier);
+  collect_linked (audit, flowsig_verifier_pop (audit->verifier), NULL, 0);
   while (audit->held.length > 0)
     release (audit, g_queue_peek_head (&audit->held));
   report->other_datagrams = audit->other_datagrams;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/claims.h"
 
+#include "base/bytes.h"
+
 void
 neighbours_clear (Neighbours *neighbours)
 {
@@ -38,13 +40,12 @@ compare (Claim *earlier, Claim *later, guint distance)
 }
 
 Claim *
-neighbours_add (
-    Neighbours *neighbours, const FlowsigProof *proof, const guint8 *rtp)
+neighbours_add (Neighbours *neighbours, const Place *place, const guint8 *rtp)
 {
   Claim **claims = neighbours->claims;
   Claim *claim = g_rc_box_new (Claim);
 
-  *claim = (Claim){ block_name_of (proof, 0), proof->index,
+  *claim = (Claim){ place->block, place->index,
     (guint32) flowsig_read_be (rtp + 8, 4),
     (guint16) flowsig_read_be (rtp + 2, 2) };
   for (guint i = 0; i < G_N_ELEMENTS (neighbours->claims) && claims[i]; i++)

@@ -24,6 +24,6 @@ typedef struct
 
 void neighbours_clear (Neighbours *neighbours);
 Claim *neighbours_add (
-    Neighbours *neighbours, const FlowsigProof *proof, const guint8 *rtp);
+    Neighbours *neighbours, const Place *place, const guint8 *rtp);
 
 gboolean claim_is_false (const Claim *claim);

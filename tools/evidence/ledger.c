@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/ledger.h"
 
-#include "format/packet-private.h"
-#include "key/key-private.h"
-
 /* Each hole takes a span. Past this many, the earliest holes become final. */
 #define MAX_SPANS 100000
 #define MAX_EXCUSES 1000000
@@ -23,6 +20,7 @@ typedef struct
 typedef struct
 {
   Run run;
+  guint64 run_name;
   Stream *stream;
   /* By first counter. */
   GTree *spans;
@@ -48,18 +46,19 @@ struct _Ledger
 static guint
 account_hash (gconstpointer data)
 {
-  const Run *run = data;
+  guint64 name = ((const Account *) data)->run_name;
 
-  return run->instance ^ flowsig_key_get_hint (run->signer);
+  return (guint) (name ^ name >> 32);
 }
 
 static gboolean
 account_equal (gconstpointer a, gconstpointer b)
 {
-  const Run *one = a, *other = b;
+  const Account *one = a, *other = b;
 
-  return one->instance == other->instance &&
-      flowsig_key_equal (one->signer, other->signer);
+  return one->run_name == other->run_name &&
+      g_str_equal (flowsig_key_get_fingerprint (one->run.signer),
+          flowsig_key_get_fingerprint (other->run.signer));
 }
 
 static void
@@ -174,24 +173,24 @@ join_if_whole (Ledger *ledger, Account *account, Span *earlier, Span *later)
 
 /* FALSE if the packet's place was filled. */
 static gboolean
-fill_place (Ledger *ledger, Account *account, const FlowsigPacket *packet)
+fill_place (Ledger *ledger, Account *account, const Place *place)
 {
-  guint32 counter = packet->counter;
+  guint32 counter = place->block.counter;
   Span *span = span_at_or_before (account, counter);
 
   if (!span || span->last < counter) {
-    span = g_malloc0 (sizeof (Span) + (packet->count + 7) / 8);
+    span = g_malloc0 (sizeof (Span) + (place->count + 7) / 8);
     span->first = span->last = counter;
-    span->from = span->until = flowsig_packet_get_time (packet);
-    span->count = span->lacking = (guint16) packet->count;
+    span->from = span->until = place->time;
+    span->count = span->lacking = (guint16) place->count;
     g_tree_insert (account->spans, &span->first, span);
     ledger->n_spans++;
   }
-  if (span->lacking == 0 || packet->index >= span->count ||
-      has_index (span, packet->index))
+  if (span->lacking == 0 || place->index >= span->count ||
+      has_index (span, place->index))
     return FALSE;
 
-  span->seen[packet->index / 8] |= 1 << packet->index % 8;
+  span->seen[place->index / 8] |= 1 << place->index % 8;
   if (--span->lacking == 0) {
     if (counter < G_MAXUINT32)
       join_if_whole (ledger, account, span,
@@ -204,52 +203,52 @@ fill_place (Ledger *ledger, Account *account, const FlowsigPacket *packet)
 }
 
 static Account *
-find_account (Ledger *ledger, Stream *stream, const FlowsigPacket *packet)
+find_account (Ledger *ledger, Stream *stream, const Place *place)
 {
-  gint64 time = flowsig_packet_get_time (packet);
-  const Run run = { packet->signer, packet->instance, packet->counter,
-    packet->counter, time, time, packet->hash_size };
-  Account *account = g_hash_table_lookup (ledger->accounts, &run);
+  const Account fresh = { .run = { place->signer, (guint32) place->block.run,
+                              place->block.counter, place->block.counter,
+                              place->time, place->time, place->hash_size },
+    .run_name = place->block.run,
+    .stream = stream };
+  Account *account = g_hash_table_lookup (ledger->accounts, &fresh);
 
   if (!account) {
-    account = g_new0 (Account, 1);
-    account->run = run;
-    flowsig_key_ref (run.signer);
-    account->stream = stream;
+    account = g_memdup2 (&fresh, sizeof fresh);
+    flowsig_key_ref (place->signer);
     account->spans = g_tree_new_full (compare_counters, NULL, NULL, g_free);
     g_hash_table_add (ledger->accounts, account);
     g_ptr_array_add (ledger->in_order, account);
   } else if (!flowsig_key_get_name (account->run.signer)) {
     /* The name is known only once an authentic packet has carried it. */
     flowsig_key_unref (account->run.signer);
-    account->run.signer = flowsig_key_ref (packet->signer);
+    account->run.signer = flowsig_key_ref (place->signer);
   }
   return account;
 }
 
 Kind
-ledger_record (Ledger *ledger, Stream *stream, const FlowsigPacket *packet)
+ledger_record (Ledger *ledger, Stream *stream, const Place *place)
 {
-  Account *account = find_account (ledger, stream, packet);
-  gint64 time = flowsig_packet_get_time (packet);
+  Account *account = find_account (ledger, stream, place);
+  gint64 time = place->time;
   Run *run = &account->run;
 
-  ledger->lost_track |= packet->counter < account->settled;
-  if (packet->counter < account->settled ||
-      !fill_place (ledger, account, packet))
+  ledger->lost_track |= place->block.counter < account->settled;
+  if (place->block.counter < account->settled ||
+      !fill_place (ledger, account, place))
     return KIND_DUPLICATED;
   /* The newest span may still be filling. */
   while (ledger->n_spans > MAX_SPANS && g_tree_nnodes (account->spans) > 1)
     settle_lowest (ledger, account);
 
-  run->first_counter = MIN (run->first_counter, packet->counter);
+  run->first_counter = MIN (run->first_counter, place->block.counter);
   run->from = MIN (run->from, time);
   run->until = MAX (run->until, time);
-  run->hash_size = MIN (run->hash_size, packet->hash_size);
-  if (packet->counter < run->last_counter)
+  run->hash_size = MIN (run->hash_size, place->hash_size);
+  if (place->block.counter < run->last_counter)
     return account->top_time - time > MAX_LATENESS ? KIND_REORDERED
                                                    : KIND_AUTHENTIC;
-  run->last_counter = packet->counter;
+  run->last_counter = place->block.counter;
   account->top_time = time;
   return KIND_AUTHENTIC;
 }
@@ -271,10 +270,8 @@ apply_excuse (Ledger *ledger, Account *account, const Claim *claim)
   if (!before || counter > account->run.last_counter)
     return;
 
-  FlowsigPacket place = { .counter = counter,
-    .index = before->last < counter ? 0 : claim->index,
-    .count = 1,
-    .time_ms = before->until / G_TIME_SPAN_MILLISECOND };
+  Place place = { claim->block, before->last < counter ? 0 : claim->index,
+    .count = 1, .time = before->until };
   fill_place (ledger, account, &place);
 }
 
@@ -283,14 +280,12 @@ static void
 apply_excuses (Ledger *ledger)
 {
   g_autoptr (GHashTable) by_name =
-      g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
+      g_hash_table_new (g_int64_hash, g_int64_equal);
 
   for (guint i = 0; i < ledger->in_order->len; i++) {
     Account *account = ledger->in_order->pdata[i];
-    guint64 name = run_name (
-        flowsig_key_get_hint (account->run.signer), account->run.instance);
 
-    g_hash_table_insert (by_name, g_memdup2 (&name, sizeof name), account);
+    g_hash_table_insert (by_name, &account->run_name, account);
   }
   for (guint i = 0; i < ledger->excuses->len; i++) {
     const Claim *claim = &g_array_index (ledger->excuses, Claim, i);

@@ -15,8 +15,7 @@ void ledger_free (Ledger *ledger);
 
 /* For an authentic packet. Returns KIND_AUTHENTIC, KIND_DUPLICATED or
  * KIND_REORDERED. A run belongs to the stream that it first came in. */
-Kind ledger_record (
-    Ledger *ledger, Stream *stream, const FlowsigPacket *packet);
+Kind ledger_record (Ledger *ledger, Stream *stream, const Place *place);
 
 /* Gives each stream its runs and their holes. Returns FALSE if some packets
  * came too late to tell from duplicates. */

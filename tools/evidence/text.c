@@ -74,14 +74,14 @@ print_stream (const Stream *stream, guint number)
 static void
 print_note (const gchar *note)
 {
-  for (const gchar *lead = "- "; *note; lead = "  ") {
+  for (const gchar *indent = "- "; *note; indent = "  ") {
     gsize size = strlen (note);
     const gchar *space =
         size > WIDTH ? g_strrstr_len (note, WIDTH + 1, " ") : NULL;
 
     if (space)
       size = (gsize) (space - note);
-    print_line ("%s%.*s", lead, (gint) size, note);
+    print_line ("%s%.*s", indent, (gint) size, note);
     note += size + (space != NULL);
   }
 }
