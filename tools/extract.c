@@ -10,6 +10,7 @@
 
 /* Certificate pieces are kept until they make this many bytes. */
 #define MAX_PIECE_BYTES (256 * 1024)
+#define MAX_EARLY_LOOKS 1024
 
 static const gchar summary[] =
     "Copies the chosen signed packets of the capture IN, and nothing else, to\n"
@@ -49,6 +50,7 @@ typedef struct
   guint64 n_untimed;
   guint64 n_carriers;
   gboolean frame_is_linked;
+  guint n_early_looks;
 
   /* Whether the capture, and the packets written, hold a certificate chain. */
   gboolean saw_pieces;
@@ -124,7 +126,7 @@ note_pieces (Extraction *self, const FlowsigPacket *packet)
     join_pieces (self);
 }
 
-/* Notes the time too, so ask in the order of the capture. */
+/* Notes the time too. */
 static gboolean
 is_in_time (Extraction *self, gint64 time)
 {
@@ -147,15 +149,12 @@ is_chosen (Extraction *self, LinkedBlock *block)
       : is_in_time (self, linked_block_get_time (block, &self->peek));
 }
 
-/* Writes the packet that was last peeked at, unless it is a tree's from another
- * time. */
+/* Writes the packet that was last peeked at. */
 static gboolean
 write_packet (Extraction *self, const Frame *frame, GError **error)
 {
   const Peek *peek = &self->peek;
 
-  if (!peek->is_linked && !is_in_time (self, peek->place.time))
-    return TRUE;
   note_pieces (self, peek->packet);
   if (peek->is_carrier) {
     self->n_carriers++;
@@ -226,6 +225,10 @@ take_packet (
     return write_packet (self, &frame, error);
 
   Delayed *delayed = backlog_add (&self->backlog, record, &frame, &self->peek);
+  /* Relative times count from the first that can be read. */
+  if (self->n_signed == 0 && delayed->shared &&
+      self->n_early_looks++ < MAX_EARLY_LOOKS)
+    is_chosen (self, delayed->shared);
   if (delayed->block && wanted && self->frame > 0)
     delayed->block->chosen = self->frame_is_linked = TRUE;
   return work_off_backlog (self, FALSE, error);
@@ -254,8 +257,10 @@ consider (Extraction *self, const Record *record, GError **error)
 
   g_autoptr (GBytes) pieces = flowsig_packet_dup_pieces (self->peek.packet);
   self->saw_pieces |= pieces != NULL;
-  return (!wanted && !self->peek.is_linked) ||
-      take_packet (self, record, wanted, error);
+  if (!self->peek.is_linked &&
+      !(is_in_time (self, self->peek.place.time) && wanted))
+    return TRUE;
+  return take_packet (self, record, wanted, error);
 }
 
 static gboolean
