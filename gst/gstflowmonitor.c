@@ -335,6 +335,14 @@ explain (const GstFlowMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
           "and that nothing rewrites packets after flowsign; otherwise they "
           "are forged.",
           hint);
+    case FLOWSIG_VERDICT_WRONG_CHAINING:
+      if (flowsig_packet_is_rtcp (packet))
+        return g_strdup ("RTCP packets use a chaining that is not accepted. "
+                         "Add tree to accept-chaining, or star if the sender "
+                         "has chaining=star.");
+      return g_strdup ("Packets use a chaining that is not accepted. Change "
+                       "chaining at the sender, or add its mode to "
+                       "accept-chaining.");
     case FLOWSIG_VERDICT_STALE:
       return g_strdup_printf ("Packets are stale: their time is %.3f s %s this "
                               "machine's clock, a skew beyond max-age. "

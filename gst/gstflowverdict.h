@@ -7,7 +7,8 @@
 
 #include <flowsig/flowsig.h>
 
-#define GST_FLOW_N_VERDICTS (FLOWSIG_VERDICT_AUTHENTIC + 1)
+/* A verdict's number is an index, never a rank. */
+#define GST_FLOW_N_VERDICTS (FLOWSIG_VERDICT_WRONG_CHAINING + 1)
 
 static inline FlowsigVerdict
 gst_flow_known_verdict (FlowsigVerdict verdict)

@@ -38,6 +38,7 @@ typedef struct
   guint level;
   guint max_hold;
   guint max_failed_checks;
+  guint chainings;
 } GstFlowVerifySettings;
 
 typedef struct

@@ -18,6 +18,7 @@ enum
   PROP_REPLAY_WINDOW,
   PROP_MAX_HOLD,
   PROP_MAX_FAILED_CHECKS,
+  PROP_ACCEPT_CHAINING,
   PROP_ON_FAILURE,
   PROP_UNSIGNED_RTCP,
   PROP_VERIFY_LEVEL,
@@ -25,6 +26,21 @@ enum
   PROP_CONTEXT,
   PROP_STREAM_TIMEOUT,
   PROP_STATS,
+};
+
+#define ALL_CHAININGS ((2 << FLOWSIG_CHAINING_ONE_TIME_CHAIN) - 1)
+
+static const GFlagsValue chainings[] = {
+  { 1 << FLOWSIG_CHAINING_TREE, "Hash trees", "tree" },
+  { 1 << FLOWSIG_CHAINING_STAR, "Stars", "star" },
+  { 1 << FLOWSIG_CHAINING_SAIDA, "SAIDA", "saida" },
+  { 1 << FLOWSIG_CHAINING_EMSS, "EMSS", "emss" },
+  { 1 << FLOWSIG_CHAINING_AUGMENTED_CHAIN, "Augmented chains",
+      "augmented-chain" },
+  { 1 << FLOWSIG_CHAINING_PIGGYBACK, "Piggybacking", "piggyback" },
+  { 1 << FLOWSIG_CHAINING_HASH_CHAIN, "Hash chains", "hash-chain" },
+  { 1 << FLOWSIG_CHAINING_ONE_TIME_CHAIN, "One-time chains", "one-time-chain" },
+  { 0, NULL, NULL },
 };
 
 static const GEnumValue failure_actions[] = {
@@ -95,6 +111,7 @@ gst_flow_verify_follow_settings (GstFlowVerify *self)
   flowsig_verifier_set_max_hold (self->verifier, settings.max_hold);
   flowsig_verifier_set_max_failed_checks (
       self->verifier, settings.max_failed_checks);
+  flowsig_verifier_set_accepted_chainings (self->verifier, settings.chainings);
   flowsig_verifier_set_level (self->verifier, settings.level);
   self->active = settings;
 }
@@ -190,6 +207,9 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     case PROP_REPLAY_WINDOW:
       settings->replay_window = g_value_get_uint (value);
       break;
+    case PROP_ACCEPT_CHAINING:
+      settings->chainings = g_value_get_flags (value);
+      break;
     case PROP_ON_FAILURE:
       settings->on_failure = g_value_get_enum (value);
       break;
@@ -235,10 +255,10 @@ make_stats (const GstFlowVerifyStats *stats)
       "verified", G_TYPE_UINT64, stats->verdicts[FLOWSIG_VERDICT_AUTHENTIC],
       "dropped", G_TYPE_UINT64, stats->dropped, NULL);
 
-  for (FlowsigVerdict verdict = 0; verdict < FLOWSIG_VERDICT_AUTHENTIC;
-       verdict++)
-    gst_structure_set (structure, flowsig_verdict_get_name (verdict),
-        G_TYPE_UINT64, stats->verdicts[verdict], NULL);
+  for (FlowsigVerdict verdict = 0; verdict < GST_FLOW_N_VERDICTS; verdict++)
+    if (verdict != FLOWSIG_VERDICT_AUTHENTIC)
+      gst_structure_set (structure, flowsig_verdict_get_name (verdict),
+          G_TYPE_UINT64, stats->verdicts[verdict], NULL);
   gst_structure_set (structure, "signature-checks", G_TYPE_UINT64,
       stats->signature_checks, NULL);
   return structure;
@@ -264,6 +284,9 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
       break;
     case PROP_REPLAY_WINDOW:
       g_value_set_uint (value, settings->replay_window);
+      break;
+    case PROP_ACCEPT_CHAINING:
+      g_value_set_flags (value, settings->chainings);
       break;
     case PROP_ON_FAILURE:
       g_value_set_enum (value, (gint) settings->on_failure);
@@ -303,6 +326,8 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 void
 gst_flow_verify_install_properties (GObjectClass *object_class)
 {
+  GType chaining_flags =
+      g_flags_register_static ("GstFlowVerifyAcceptChaining", chainings);
   GParamSpec *specs[] = {
     [PROP_KEY_FILE] = g_param_spec_string ("key-file", "Key file",
         "Path or URI of a trusted public key, certificate, bundle or folder; "
@@ -344,6 +369,10 @@ gst_flow_verify_install_properties (GObjectClass *object_class)
             "slow scheme's count as several (0 = any)",
             0, G_MAXUINT, FLOWSIG_DEFAULT_MAX_FAILED_CHECKS,
             GST_FLOW_PARAM_SETTING),
+    [PROP_ACCEPT_CHAINING] =
+        g_param_spec_flags ("accept-chaining", "Accept chaining",
+            "The chainings that packets may use; others are refused unchecked",
+            chaining_flags, ALL_CHAININGS, GST_FLOW_PARAM_SETTING),
     [PROP_ON_FAILURE] = g_param_spec_enum ("on-failure", "On failure",
         "What to do with a packet that does not verify",
         gst_flow_register_enum ("GstFlowVerifyOnFailure", failure_actions),
@@ -367,6 +396,7 @@ gst_flow_verify_install_properties (GObjectClass *object_class)
     [PROP_STATS] = gst_flow_param_spec_stats (),
   };
 
+  gst_type_mark_as_plugin_api (chaining_flags, 0);
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   gst_flow_install_properties (object_class, specs, G_N_ELEMENTS (specs));
@@ -404,6 +434,7 @@ gst_flow_verify_init_properties (GstFlowVerify *self)
     .replay_window = FLOWSIG_DEFAULT_REPLAY_WINDOW,
     .max_hold = FLOWSIG_DEFAULT_MAX_HOLD,
     .max_failed_checks = FLOWSIG_DEFAULT_MAX_FAILED_CHECKS,
+    .chainings = ALL_CHAININGS,
     .stream_timeout = GST_FLOW_DEFAULT_STREAM_TIMEOUT,
   };
 }

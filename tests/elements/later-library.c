@@ -4,8 +4,8 @@
 
 #include <dlfcn.h>
 
-static const guint new_verdicts[] = { FLOWSIG_VERDICT_AUTHENTIC + 1,
-  FLOWSIG_VERDICT_AUTHENTIC + 1000000 };
+static const guint new_verdicts[] = { FLOWSIG_VERDICT_WRONG_CHAINING + 1,
+  FLOWSIG_VERDICT_WRONG_CHAINING + 1000000 };
 
 /* 0 for the library's own. */
 static guint forced_verdict;

@@ -343,6 +343,117 @@ GST_START_TEST (the_mode_changes_while_playing_without_loss)
 }
 GST_END_TEST
 
+static void
+accept_chaining (Rig *receiver, const gchar *nicks)
+{
+  gst_util_set_object_arg (
+      G_OBJECT (receiver->element), "accept-chaining", nicks);
+}
+
+GST_START_TEST (only_accepted_chainings_pass)
+{
+  static const gchar *const nicks[] = { "tree", "star", "saida", "emss",
+    "augmented-chain", "piggyback", "hash-chain", "one-time-chain" };
+
+  if (!is_available (__i__))
+    return;
+  g_autoptr (Rig) sender = rig_start ("flowsign", "period", -1, NULL);
+  g_autoptr (Rig) receiver = start_receiver (sender);
+  guint64 refused = 0;
+
+  gst_util_set_object_arg (
+      G_OBJECT (sender->element), "chaining", nicks[__i__]);
+  for (guint i = 0; i < G_N_ELEMENTS (nicks); i++) {
+    gboolean accepted = i == (guint) __i__;
+    guint64 checks = rig_stat (receiver, "signature-checks");
+
+    accept_chaining (receiver, nicks[i]);
+    rig_push (sender, BLOCK, 7);
+    gst_harness_push_event (sender->h, gst_event_new_gap (8, 1));
+    refused += accepted ? 0 : gst_harness_buffers_in_queue (sender->h);
+    relay_all (sender, receiver);
+    expect_originals (receiver, i * BLOCK, accepted ? BLOCK : 0);
+    rig_assert_stat (receiver, "signature-checks", checks + accepted);
+  }
+  rig_assert_stat (receiver, "verified", BLOCK);
+  rig_assert_stat (receiver, "wrong-chaining", refused);
+  rig_assert_stat (receiver, "dropped", refused);
+  rig_expect_message (receiver, GST_MESSAGE_WARNING, "accept-chaining");
+  rig_expect_no_complaint (receiver);
+}
+GST_END_TEST
+
+GST_START_TEST (every_chaining_is_accepted_by_default)
+{
+  g_autoptr (Rig) receiver = rig_start ("flowverify", NULL, NULL);
+  guint chainings;
+
+  g_object_get (receiver->element, "accept-chaining", &chainings, NULL);
+  assert_equals_int (chainings, 0xff);
+}
+GST_END_TEST
+
+GST_START_TEST (refusing_a_chaining_gives_up_its_held_packets)
+{
+  g_autoptr (Rig) sender = start_unfinished ();
+  g_autoptr (Rig) receiver = start_receiver (sender);
+
+  relay_all (sender, receiver);
+  accept_chaining (receiver, "tree+star");
+  finish (sender, receiver);
+  rig_assert_stat (receiver, "unproved", 3);
+  rig_assert_received (receiver, 0);
+  rig_push_signed (receiver, sender->key, NULL, TEST_NOW);
+  rig_assert_received (receiver, 1);
+}
+GST_END_TEST
+
+GST_START_TEST (rtcp_of_a_linked_mode_needs_the_tree_accepted)
+{
+  FlowsigChaining chaining = FLOWSIG_CHAINING_SAIDA + __i__;
+
+  if (!is_available (chaining))
+    return;
+  g_autoptr (Rig) sender = rig_start ("flowsign", "chaining", chaining, NULL);
+  g_autoptr (Rig) receiver = start_receiver (sender);
+  g_autoptr (GBytes) report = test_bytes_from_hex ("80c90001 00001234");
+
+  g_object_set (receiver->element, "accept-chaining", 1 << chaining, NULL);
+  rig_push_bytes (sender, report);
+  relay_all (sender, receiver);
+  rig_assert_stat (receiver, "wrong-chaining", 1);
+  rig_expect_message (receiver, GST_MESSAGE_WARNING, "Add tree");
+
+  accept_chaining (receiver, "tree");
+  rig_push_bytes (sender, report);
+  relay_all (sender, receiver);
+  rig_assert_received (receiver, 1);
+}
+GST_END_TEST
+
+/* Its number is above that of authentic. */
+GST_START_TEST (a_wrong_chaining_spoils_the_meta_of_a_frame)
+{
+  g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
+  g_autoptr (GstBuffer) frame = gst_buffer_new ();
+
+  gst_util_set_object_arg (G_OBJECT (rig->element), "on-failure", "mark");
+  for (gint i = 0; i < 2; i++) {
+    accept_chaining (rig, i == __i__ ? "star" : "tree");
+    rig_push_signed (rig, rig->key, NULL, g_get_real_time ());
+    g_autoptr (GstBuffer) packet = gst_harness_pull (rig->h);
+    gst_buffer_copy_into (frame, packet, GST_BUFFER_COPY_META, 0, -1);
+  }
+
+  const GstStructure *fields = gst_custom_meta_get_structure (
+      gst_buffer_get_custom_meta (frame, "FlowsigMeta"));
+  assert_equals_string (
+      gst_structure_get_string (fields, "verdict"), "wrong-chaining");
+  fail_if (gst_structure_has_field (fields, "fingerprint"));
+  rig_assert_stat (rig, "verified", 1);
+}
+GST_END_TEST
+
 static Suite *
 linked_suite (void)
 {
@@ -363,6 +474,13 @@ linked_suite (void)
   tcase_add_test (tc, a_flush_frees_held_packets_and_keeps_waiting_caps);
   tcase_add_test (tc, after_a_flush_carriers_wait_for_the_segment);
   tcase_add_test (tc, the_mode_changes_while_playing_without_loss);
+  tcase_add_loop_test (
+      tc, only_accepted_chainings_pass, 0, FLOWSIG_CHAINING_HASH_CHAIN + 1);
+  tcase_add_test (tc, every_chaining_is_accepted_by_default);
+  tcase_add_test (tc, refusing_a_chaining_gives_up_its_held_packets);
+  tcase_add_loop_test (
+      tc, rtcp_of_a_linked_mode_needs_the_tree_accepted, 0, N_MODES);
+  tcase_add_loop_test (tc, a_wrong_chaining_spoils_the_meta_of_a_frame, 0, 2);
   return suite;
 }
 

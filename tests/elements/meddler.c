@@ -43,6 +43,9 @@ choose_value (const GParamSpec *spec, GValue *value, GRand *random)
     g_value_set_enum (value,
         class->values[g_rand_int_range (random, 0, (gint) class->n_values)]
             .value);
+  } else if (G_IS_PARAM_SPEC_FLAGS (spec)) {
+    g_value_set_flags (value,
+        g_rand_int (random) & G_PARAM_SPEC_FLAGS (spec)->flags_class->mask);
   } else if (G_IS_PARAM_SPEC_INT (spec)) {
     g_value_set_int (value,
         (gint) choose_number (G_PARAM_SPEC_INT (spec)->minimum,
