@@ -302,9 +302,10 @@ block_is_due (FlowsigSigner *self, gint64 clock)
  * @now: microseconds since 1970 UTC
  * @error: return location for an error
  *
- * Signs the open block if its period is over by @clock or by @position, and
- * sends a signature that has waited too long for a packet. From then on, each
- * `now` only dates blocks: tick before each push and at the deadline, and pop.
+ * Signs the open block if its period is over by @clock or by @position. Without
+ * a @position, which promises a packet, it also sends a signature that has
+ * waited too long for one. From then on, each `now` only dates blocks: tick
+ * before each push and at the deadline, and pop.
  *
  * Returns: %FALSE if signing failed; the block is then dropped
  */
@@ -319,7 +320,8 @@ flowsig_signer_tick (FlowsigSigner *signer, gint64 clock, gint64 position,
   if (block_is_due (signer, clock) &&
       !flowsig_signer_close_block (signer, now, error))
     return FALSE;
-  if (block_size (signer) == 0 && clock >= flowsig_signer_get_deadline (signer))
+  if (position < 0 && block_size (signer) == 0 &&
+      clock >= flowsig_signer_get_deadline (signer))
     strand_shares (signer);
   return TRUE;
 }
