@@ -69,10 +69,10 @@ struct _GstFlowSign
   /* The last caps given to the sequencer. */
   GstCaps *output_caps;
   GstSegment segment;
-  GstClockTime block_clock_time;
-  GstClockTime block_running_time;
+  /* The timer's time in microseconds, or -1 if it has to be read again. */
+  gint64 clock;
+  gboolean block_is_open;
   /* The last input's, for a signature that waits for a packet to ride on. */
-  GstClockTime input_clock_time;
   GstClockTime input_pts;
   GstClockTime input_dts;
   /* What the timer was last asked for. */

@@ -124,9 +124,10 @@ push_signed (GstFlowSign *self)
   GstFlowSignStats stats = { 0 };
   gsize largest = 0;
 
-  if (GST_CLOCK_TIME_IS_VALID (self->block_clock_time) &&
+  if (self->block_is_open &&
       flowsig_signer_get_block_size (self->signer) == 0) {
-    self->block_clock_time = self->block_running_time = GST_CLOCK_TIME_NONE;
+    self->block_is_open = FALSE;
+    self->clock = -1;
     stats.blocks = 1;
   }
   for (FlowsigPacket *packet;
@@ -146,7 +147,7 @@ discard_block (GstFlowSign *self)
 {
   if (self->signer)
     flowsig_signer_discard (self->signer);
-  self->block_clock_time = self->block_running_time = GST_CLOCK_TIME_NONE;
+  self->block_is_open = FALSE;
 }
 
 static GstFlowReturn
@@ -283,44 +284,48 @@ follow_settings (GstFlowSign *self)
   }
   /* A refusal shows as the result of the next push. */
   apply_settings (self);
+  return flow == GST_FLOW_OK && self->active.period == 0 ? close_block (self)
+                                                         : flow;
+}
+
+/* Tells the signer the time, and pushes what that closes. Signing and pushing
+ * take a while, which must not count towards the next block's period. */
+static GstFlowReturn
+tick (GstFlowSign *self, gint64 position, gint64 *now)
+{
+  g_autoptr (GError) error = NULL;
+  GstFlowReturn flow = GST_FLOW_OK;
+
+  do {
+    if (self->clock < 0)
+      self->clock =
+          (gint64) GST_TIME_AS_USECONDS (gst_flow_timer_now (self->timer));
+    *now = g_get_real_time ();
+    if (!flowsig_signer_tick (
+            self->signer, self->clock, position, *now, &error))
+      return fail (self, error);
+    if (flowsig_signer_get_block_size (self->signer) == 0)
+      flow = push_signed (self);
+  } while (flow == GST_FLOW_OK && self->clock < 0);
   return flow;
 }
 
-/* When a block that opened at `start` is due, or GST_CLOCK_TIME_NONE. */
 static GstClockTime
-due_time (const GstFlowSign *self, GstClockTime start)
+get_deadline (GstFlowSign *self)
 {
-  if (self->active.period < 0 || !GST_CLOCK_TIME_IS_VALID (start))
-    return GST_CLOCK_TIME_NONE;
-  return start + self->active.period * GST_MSECOND;
-}
+  gint64 deadline = self->signer && !self->awaits_segment
+      ? flowsig_signer_get_deadline (self->signer)
+      : -1;
 
-static GstFlowReturn
-close_block_if_due (GstFlowSign *self, GstClockTime now)
-{
-  GstClockTime due = due_time (self, self->block_clock_time);
-
-  if (GST_CLOCK_TIME_IS_VALID (due) && now >= due)
-    return close_block (self);
-  return GST_FLOW_OK;
-}
-
-/* When the timer is next needed, or GST_CLOCK_TIME_NONE. */
-static GstClockTime
-next_due_time (GstFlowSign *self)
-{
-  if (GST_CLOCK_TIME_IS_VALID (self->block_clock_time))
-    return due_time (self, self->block_clock_time);
-  if (self->signer && !self->awaits_segment && self->active.period >= 0 &&
-      flowsig_signer_get_deadline (self->signer) >= 0)
-    return self->input_clock_time + FLOWSIG_IDLE_TIME * GST_MSECOND;
-  return GST_CLOCK_TIME_NONE;
+  return deadline < 0 || deadline == G_MAXINT64
+      ? GST_CLOCK_TIME_NONE
+      : (GstClockTime) deadline * GST_USECOND;
 }
 
 static void
 update_timer (GstFlowSign *self)
 {
-  GstClockTime due = next_due_time (self);
+  GstClockTime due = get_deadline (self);
 
   if (due != self->timer_due)
     gst_flow_timer_call_by (self->timer, due);
@@ -331,17 +336,16 @@ GstClockTime
 gst_flow_sign_on_timer (gpointer user_data)
 {
   GstFlowSign *self = user_data;
+  gint64 now;
 
   GST_PAD_STREAM_LOCK (self->sinkpad);
-  if (self->signer && flowsig_signer_get_deadline (self->signer) >= 0) {
+  if (self->signer && !self->awaits_segment &&
+      flowsig_signer_get_deadline (self->signer) >= 0) {
     defer_flow (self, follow_settings (self));
-    defer_flow (
-        self, close_block_if_due (self, gst_flow_timer_now (self->timer)));
-    if (!GST_CLOCK_TIME_IS_VALID (self->block_clock_time) &&
-        gst_flow_timer_now (self->timer) >= next_due_time (self))
-      defer_flow (self, drain (self));
+    self->clock = -1;
+    defer_flow (self, tick (self, -1, &now));
   }
-  GstClockTime due = self->timer_due = next_due_time (self);
+  GstClockTime due = self->timer_due = get_deadline (self);
   GST_PAD_STREAM_UNLOCK (self->sinkpad);
   return due;
 }
@@ -366,18 +370,19 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   GstClockTime running_time = GST_CLOCK_TIME_NONE;
+  gint64 now;
 
   if (self->segment.format == GST_FORMAT_TIME)
     running_time = gst_segment_to_running_time (
         &self->segment, GST_FORMAT_TIME, GST_BUFFER_DTS_OR_PTS (buffer));
-  if (self->active.period > 0 && GST_CLOCK_TIME_IS_VALID (running_time) &&
-      running_time >= due_time (self, self->block_running_time)) {
-    GstFlowReturn flow = close_block (self);
-
-    if (flow != GST_FLOW_OK) {
-      gst_buffer_unref (buffer);
-      return flow;
-    }
+  GstFlowReturn flow = tick (self,
+      GST_CLOCK_TIME_IS_VALID (running_time)
+          ? (gint64) GST_TIME_AS_USECONDS (running_time)
+          : -1,
+      &now);
+  if (flow != GST_FLOW_OK) {
+    gst_buffer_unref (buffer);
+    return flow;
   }
 
   self->awaits_segment = FALSE;
@@ -387,7 +392,7 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
       gst_flow_input_new (gst_flow_inherit_discont (buffer, &self->discont));
   input->tag = gst_flow_sequencer_enter (&self->sequencer);
   if (!flowsig_signer_push_slices (self->signer, input->slices, input->n_slices,
-          input, release_input, g_get_real_time (), &error)) {
+          input, release_input, now, &error)) {
     if (error->code != FLOWSIG_ERROR_NOT_RTP)
       return fail (self, error);
     drop_not_rtp (self, error);
@@ -395,10 +400,7 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
   }
 
   self->discont = FALSE;
-  if (!GST_CLOCK_TIME_IS_VALID (self->block_clock_time))
-    self->block_clock_time = gst_flow_timer_now (self->timer);
-  if (!GST_CLOCK_TIME_IS_VALID (self->block_running_time))
-    self->block_running_time = running_time;
+  self->block_is_open = TRUE;
   return push_signed (self);
 }
 
@@ -409,13 +411,10 @@ gst_flow_sign_add_buffers (
   GstFlowReturn deferred = self->deferred_flow;
   GstFlowReturn flow = is_error (deferred) ? deferred : GST_FLOW_OK;
 
-  self->input_clock_time = gst_flow_timer_now (self->timer);
+  self->clock = -1;
   self->deferred_flow = GST_FLOW_OK;
   if (flow == GST_FLOW_OK)
     flow = follow_settings (self);
-  /* A busy stream can keep the timer from the stream lock. */
-  if (flow == GST_FLOW_OK)
-    flow = close_block_if_due (self, self->input_clock_time);
 
   for (guint i = 0; i < n_buffers; i++) {
     if (flow == GST_FLOW_OK)
@@ -429,6 +428,8 @@ gst_flow_sign_add_buffers (
   if (flow == GST_FLOW_OK &&
       (self->active.period == 0 || deferred != GST_FLOW_OK))
     flow = close_block (self);
+  else if (self->active.period == 0)
+    defer_flow (self, close_block (self));
   update_timer (self);
   return flow;
 }

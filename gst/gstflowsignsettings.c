@@ -76,8 +76,9 @@ gst_flow_sign_settings_apply (const GstFlowSignSettings *settings,
   if (settings->mutable_extensions)
     parse_ids (settings->mutable_extensions, &extmap.rewritten, NULL);
 
-  /* The element times blocks itself, by two clocks that are not UTC. */
-  flowsig_signer_set_period (signer, -1);
+  /* The signer's 0 would sign each packet of a buffer list apart. */
+  flowsig_signer_set_period (
+      signer, settings->period == 0 ? G_MAXINT : settings->period);
   flowsig_signer_set_key (signer, settings->key, NULL);
   flowsig_signer_set_max_block_size (signer, settings->max_block_size);
   flowsig_signer_set_packet_size (signer,

@@ -94,6 +94,21 @@ GST_START_TEST (a_stall_strands_nothing)
 }
 GST_END_TEST
 
+/* As when downstream has kept the timer waiting. */
+GST_START_TEST (an_overdue_signature_rides_on_a_packet_that_is_there)
+{
+  g_autoptr (Rig) sender =
+      rig_start ("flowsign", "chaining", FLOWSIG_CHAINING_EMSS, NULL);
+
+  rig_push (sender, BLOCK, 7);
+  gst_test_clock_wait_for_next_pending_id (sender->clock, NULL);
+  gst_test_clock_set_time (sender->clock, GST_SECOND);
+  rig_push (sender, 1, 7);
+  rig_assert_stat (sender, "blocks", 1);
+  rig_assert_stat (sender, "carriers", 0);
+}
+GST_END_TEST
+
 GST_START_TEST (emss_sends_at_once_and_adds_no_latency)
 {
   g_autoptr (Rig) sender =
@@ -463,6 +478,7 @@ linked_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_loop_test (tc, eos_strands_nothing, 0, N_MODES);
   tcase_add_loop_test (tc, a_stall_strands_nothing, 0, N_MODES);
+  tcase_add_test (tc, an_overdue_signature_rides_on_a_packet_that_is_there);
   tcase_add_test (tc, emss_sends_at_once_and_adds_no_latency);
   tcase_add_loop_test (tc, nothing_altered_or_replayed_passes, 0, N_MODES);
   tcase_add_test (tc, latency_is_added_once_a_held_packet_has_verified);

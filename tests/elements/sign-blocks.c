@@ -128,6 +128,37 @@ GST_START_TEST (a_shorter_period_frees_a_waiting_block)
 }
 GST_END_TEST
 
+GST_START_TEST (period_zero_frees_a_waiting_block)
+{
+  g_autoptr (Rig) rig = rig_start ("flowsign", "period", -1, NULL);
+
+  rig_push (rig, 3, 0);
+  g_object_set (rig->element, "period", 0, NULL);
+  pull_authentic (rig, 0, 3);
+}
+GST_END_TEST
+
+static GstPadProbeReturn
+take_a_second (GstPad *pad, GstPadProbeInfo *info, gpointer clock)
+{
+  gst_test_clock_advance_time (clock, GST_SECOND);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+GST_START_TEST (a_slow_push_does_not_cut_the_next_block_short)
+{
+  g_autoptr (Rig) rig = rig_start ("flowsign", NULL, NULL);
+
+  gst_pad_add_probe (rig->h->sinkpad, GST_PAD_PROBE_TYPE_BUFFER_LIST,
+      take_a_second, rig->clock, NULL);
+  rig_push (rig, 2, 0);
+  gst_test_clock_wait_for_next_pending_id (rig->clock, NULL);
+  rig_push (rig, 3, 20 * GST_MSECOND);
+  gst_harness_push_event (rig->h, gst_event_new_eos ());
+  rig_assert_lists (rig, "2 3 ");
+}
+GST_END_TEST
+
 GST_START_TEST (a_marker_closes_a_block_when_asked)
 {
   g_autoptr (Rig) rig = rig_start ("flowsign", NULL, NULL);
@@ -404,6 +435,8 @@ sign_blocks_suite (void)
   tcase_add_test (tc, running_time_closes_a_block);
   tcase_add_test (tc, stored_flows_close_by_size_and_at_eos);
   tcase_add_test (tc, a_shorter_period_frees_a_waiting_block);
+  tcase_add_test (tc, period_zero_frees_a_waiting_block);
+  tcase_add_test (tc, a_slow_push_does_not_cut_the_next_block_short);
   tcase_add_test (tc, a_marker_closes_a_block_when_asked);
   tcase_add_test (tc, period_zero_signs_each_push_at_once);
   tcase_add_test (tc, serialized_events_and_queries_keep_their_place);
