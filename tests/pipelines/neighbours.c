@@ -62,11 +62,13 @@ GST_END_TEST
 static void
 check_ntp64 (GstBuffer *buffer, gpointer count)
 {
-  guint8 element[9];
+  guint8 id_and_size = 0;
+  guint64 time = 0;
 
-  gst_buffer_extract (buffer, 16, element, sizeof element);
-  assert_equals_int (element[0], 0x27);
-  assert_equals_uint64 (GST_READ_UINT64_BE (element + 1),
+  gst_buffer_extract (buffer, 16, &id_and_size, 1);
+  gst_buffer_extract (buffer, 17, &time, sizeof time);
+  assert_equals_int (id_and_size, 0x27);
+  assert_equals_uint64 (GUINT64_FROM_BE (time),
       gst_util_uint64_scale (
           GST_BUFFER_PTS (buffer), G_GUINT64_CONSTANT (1) << 32, GST_SECOND));
   ++*(guint *) count;
