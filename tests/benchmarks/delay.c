@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* How long flowsign holds the packets of live H.264, and how much it adds. */
+#include "../../tools/measure.h"
 #include "pipeline.h"
 
 #define N_FRAMES 300
@@ -31,14 +32,6 @@ note_time (GstBuffer *buffer, gpointer times)
   g_array_append_val (times, now_ms);
 }
 
-static gint
-compare_times (gconstpointer a, gconstpointer b)
-{
-  gdouble difference = *(const gdouble *) a - *(const gdouble *) b;
-
-  return (difference > 0) - (difference < 0);
-}
-
 static gdouble
 percentile (GArray *sorted, guint percent)
 {
@@ -61,7 +54,7 @@ measure_delay (const Case *run)
   g_assert_cmpuint (held->len, ==, entered->len);
   for (guint i = 0; i < held->len; i++)
     g_array_index (held, gdouble, i) -= g_array_index (entered, gdouble, i);
-  g_array_sort (held, compare_times);
+  g_array_sort (held, compare_doubles);
 
   gdouble median = percentile (held, 50);
   gboolean met = median >= run->low && median < run->high;

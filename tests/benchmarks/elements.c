@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The CPU that each element takes for a packet, beside SRTP's elements, and
  * with many streams beside one. */
+#include "../../tools/measure.h"
 #include "pipeline.h"
 
 #include <gst/check/gstharness.h>
-#include <time.h>
 
 #define PACKET_SIZE 1200
 /* About 1 Gbit/s. */
@@ -99,18 +99,9 @@ typedef struct
 } Runner;
 
 static gdouble
-cpu_us (clockid_t clock)
-{
-  struct timespec time;
-
-  g_assert_no_errno (clock_gettime (clock, &time));
-  return (gdouble) time.tv_sec * 1e6 + (gdouble) time.tv_nsec / 1e3;
-}
-
-static gdouble
 other_threads_cpu_us (void)
 {
-  return cpu_us (CLOCK_PROCESS_CPUTIME_ID) - cpu_us (CLOCK_THREAD_CPUTIME_ID);
+  return 1e6 * (clock_seconds (CLOCK_PROCESS_CPUTIME_ID) - thread_seconds ());
 }
 
 static void
@@ -281,10 +272,10 @@ push_batch (Runner *runner)
     GST_BUFFER_PTS (buffers[i]) = runner->pushed * PACKET_SPACING;
   }
 
-  gdouble start = cpu_us (CLOCK_THREAD_CPUTIME_ID);
+  gdouble start = thread_seconds ();
   for (guint i = 0; i < BATCH_SIZE; i++)
     flows &= gst_pad_push (runner->harness->srcpad, buffers[i]) == GST_FLOW_OK;
-  gdouble spent = cpu_us (CLOCK_THREAD_CPUTIME_ID) - start;
+  gdouble spent = 1e6 * (thread_seconds () - start);
 
   g_assert_true (flows);
   return spent;
@@ -307,18 +298,10 @@ run_round (Runner *runner, guint count)
   g_array_append_val (runner->costs, cost);
 }
 
-static gint
-compare_costs (gconstpointer a, gconstpointer b)
-{
-  gdouble difference = *(const gdouble *) a - *(const gdouble *) b;
-
-  return (difference > 0) - (difference < 0);
-}
-
 static gdouble
 median_cost (Runner *runner)
 {
-  g_array_sort (runner->costs, compare_costs);
+  g_array_sort (runner->costs, compare_doubles);
   return g_array_index (runner->costs, gdouble, runner->costs->len / 2);
 }
 

@@ -109,9 +109,7 @@ network_send (Network *network, Path *path, Datagram *datagram)
     replay (network);
   }
 
-  path->is_losing = g_rand_double (network->random) <
-      (path->is_losing ? path->burst : path->loss);
-  if (path->is_losing) {
+  if (loss_takes_next (&path->loss, network->random)) {
     network->lost++;
     g_free (datagram);
     return FALSE;

@@ -3,6 +3,7 @@
  * ones. It steps a millisecond at a time. */
 #pragma once
 
+#include "../../tools/simulate/loss.h"
 #include "endurance-model.h"
 
 #define NETWORK_MAX_DELAY 4096
@@ -24,9 +25,7 @@ typedef struct
 /* What lies between one sender and the receiver. */
 typedef struct
 {
-  /* Chances that a burst of losses starts, and that it goes on. */
-  gdouble loss, burst;
-  gboolean is_losing;
+  Loss loss;
   guint delay;
   /* The bytes at the end of a packet that a forger may alter, or 0 for all. */
   gsize exposed;

@@ -425,8 +425,9 @@ world_new (guint32 seed)
 
     sender->ssrc = i;
     sender->is_linked = i >= N_SENDERS - N_LINKED_SENDERS;
-    sender->path = sender->is_linked ? (Path){ .loss = 0.004, .burst = 0.3 }
-                                     : (Path){ .loss = 0.005, .burst = 0.8 };
+    sender->path = (Path){ .loss = sender->is_linked
+          ? (Loss){ .onset = 0.004, .persistence = 0.3 }
+          : (Loss){ .onset = 0.005, .persistence = 0.8 } };
     for (guint j = 0; j < KEYS_PER_SENDER; j++)
       sender->keys[j] = (ModelKey){ test_key_new (NULL), .is_trusted = j == 0,
         .runs = g_ptr_array_new_with_free_func (g_rc_box_release) };

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What 100,000 forgeries a second cost the library's verifier and its stream.
  * Time is simulated, and CPU time is measured. */
+#include "../../tools/measure.h"
 #include "forge.h"
 #include "siege.h"
-
-#include <stdlib.h>
-#include <time.h>
 
 #define VIDEO test_traffics[0]
 #define SECONDS 10
@@ -17,25 +15,16 @@
 static FlowsigKey *key;
 
 static gdouble
-cpu_microseconds (void)
-{
-  struct timespec time;
-
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &time);
-  return (gdouble) time.tv_sec * 1e6 + (gdouble) time.tv_nsec / 1e3;
-}
-
-static gdouble
 time_check (void)
 {
   const FlowsigSlice message = { "statement", 9 };
   g_autofree guint8 *signature = forge_genuine (key, message);
   const guint count = 40;
-  gdouble start = cpu_microseconds ();
+  gdouble start = thread_seconds ();
 
   for (guint i = 0; i < count; i++)
     g_assert_true (flowsig_key_verify (key, message, signature));
-  return (cpu_microseconds () - start) / count;
+  return 1e6 * (thread_seconds () - start) / count;
 }
 
 static Siege *
@@ -58,12 +47,12 @@ measure_forgery (SiegeForgery forgery)
 
   siege->forgery = forgery;
   for (guint round = 0; round < ROUNDS; round++) {
-    gdouble start = cpu_microseconds ();
+    gdouble start = thread_seconds ();
 
     /* Three whole blocks are lost each second. */
     siege->loss = round % 10 == 9 ? 1 : 0.2;
     siege_run (siege, 100);
-    spent += cpu_microseconds () - start;
+    spent += 1e6 * (thread_seconds () - start);
     arrived += siege->arrived;
     passed += siege->passed;
     forged += siege->forged;
@@ -78,30 +67,20 @@ measure_forgery (SiegeForgery forgery)
   return met;
 }
 
-static gint
-compare_times (gconstpointer a, gconstpointer b)
-{
-  return (*(const gint64 *) a > *(const gint64 *) b) -
-      (*(const gint64 *) a < *(const gint64 *) b);
-}
-
 static void
 measure_joining (TestTraffic traffic, SiegeForgery forgery, gboolean timed)
 {
   g_autoptr (Siege) siege = establish (traffic);
-  gint64 waits[JOINS];
+  gdouble waits[JOINS];
 
   siege->forgery = forgery;
   siege->times_bursts = timed;
   for (guint i = 0; i < JOINS; i++) {
-    waits[i] = siege_join (siege);
-    g_assert_cmpint (waits[i], >=, 0);
+    waits[i] = (gdouble) siege_join (siege) / G_TIME_SPAN_SECOND;
+    g_assert_cmpfloat (waits[i], >=, 0);
   }
-  qsort (waits, JOINS, sizeof *waits, compare_times);
-
-  gint64 median = waits[JOINS / 2], slow = waits[JOINS * 95 / 100 - 1];
-  g_print (" %.2f s, %.2f s |", (gdouble) median / G_TIME_SPAN_SECOND,
-      (gdouble) slow / G_TIME_SPAN_SECOND);
+  sort_doubles (waits, JOINS);
+  g_print (" %.2f s, %.2f s |", waits[JOINS / 2], waits[JOINS * 95 / 100 - 1]);
 }
 
 static void

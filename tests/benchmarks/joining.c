@@ -1,35 +1,25 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* How long a receiver that joins late waits for the sender's certificates. */
+#include "../../tools/measure.h"
 #include "link.h"
 #include "pki.h"
 
 #define JOINS 500
 
-static gint
-compare_times (gconstpointer a, gconstpointer b)
-{
-  return (*(const gint64 *) a > *(const gint64 *) b) -
-      (*(const gint64 *) a < *(const gint64 *) b);
-}
-
 static void
 measure (TestLink *link, FlowsigKeyring *keyring)
 {
-  gint64 waits[JOINS];
+  gdouble waits[JOINS];
 
   for (guint i = 0; i < JOINS; i++) {
     g_clear_object (&link->verifier);
     test_link_run (link, (guint) g_rand_int_range (link->random, 1, 334));
     link->verifier = flowsig_verifier_new (keyring, NULL);
-    waits[i] = test_link_run_until_passed (link);
-    g_assert_cmpint (waits[i], >=, 0);
+    waits[i] = (gdouble) test_link_run_until_passed (link) / G_TIME_SPAN_SECOND;
+    g_assert_cmpfloat (waits[i], >=, 0);
   }
-  qsort (waits, JOINS, sizeof *waits, compare_times);
-
-  gint64 median = waits[JOINS / 2];
-  gint64 slow = waits[JOINS * 99 / 100 - 1];
-  g_print (" %.2f s, %.2f s |", (gdouble) median / G_TIME_SPAN_SECOND,
-      (gdouble) slow / G_TIME_SPAN_SECOND);
+  sort_doubles (waits, JOINS);
+  g_print (" %.2f s, %.2f s |", waits[JOINS / 2], waits[JOINS * 99 / 100 - 1]);
 }
 
 int

@@ -7,6 +7,7 @@
  * run twice and the second counts, so that taking turns empties no cache. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
+#include "../../tools/measure.h"
 #include "support.h"
 
 #include <openssl/evp.h>
@@ -51,15 +52,6 @@ typedef struct
   Costs verifying;
 } Scene;
 
-static gdouble
-thread_time (void)
-{
-  struct timespec now;
-
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now);
-  return (gdouble) now.tv_sec * 1e9 + (gdouble) now.tv_nsec;
-}
-
 /* The least that reading the clock adds to a measurement. */
 static gdouble clock_cost = G_MAXDOUBLE;
 
@@ -67,8 +59,8 @@ static void
 find_clock_cost (void)
 {
   for (guint i = 0; i < 1000; i++) {
-    gdouble start = thread_time ();
-    gdouble cost = thread_time () - start;
+    gdouble start = thread_seconds ();
+    gdouble cost = thread_seconds () - start;
 
     clock_cost = MIN (clock_cost, cost);
   }
@@ -77,7 +69,7 @@ find_clock_cost (void)
 static gdouble
 time_since (gdouble start)
 {
-  return thread_time () - start - clock_cost;
+  return 1e9 * (thread_seconds () - start - clock_cost);
 }
 
 static FlowsigSlice
@@ -188,7 +180,7 @@ scene_run_once (Scene *scene, guint round)
         slice_of (scene->plain->pdata[scene->pushed % scene->plain->len]);
   }
 
-  gdouble start = thread_time ();
+  gdouble start = thread_seconds ();
   for (guint i = 0; i < ROUND_PACKETS; i++) {
     push (signers[i], &slices[i], now);
     packets[i] = flowsig_signer_pop (signers[i]);
@@ -200,13 +192,13 @@ scene_run_once (Scene *scene, guint round)
     for (gsize i = 0, used = 0; i < BATCH; used += slices[i++].size)
       slices[i] = transmit (packets[sent + i], wire + used);
 
-    start = thread_time ();
+    start = thread_seconds ();
     for (guint i = 0; i < BATCH; i++)
       verify (scene->verifier, &slices[i], now);
     verifying += time_since (start);
   }
 
-  start = thread_time ();
+  start = thread_seconds ();
   for (guint i = 0; i < ROUND_PACKETS; i++)
     flowsig_packet_unref (packets[i]);
   scene->signing[round] = (signing + time_since (start)) / ROUND_PACKETS;
@@ -243,7 +235,7 @@ time_hashing_once (const GPtrArray *plain, EVP_MD_CTX *ctx)
   for (guint i = 0; i < ROUND_PACKETS; i++)
     packets[i] = g_bytes_get_data (plain->pdata[i], NULL);
 
-  gdouble start = thread_time ();
+  gdouble start = thread_seconds ();
   for (guint i = 0; i < ROUND_PACKETS; i++) {
     if (!(ctx ? EVP_DigestInit_ex2 (ctx, NULL, NULL) &&
                     EVP_DigestUpdate (ctx, packets[i], PACKET_SIZE) &&
@@ -261,13 +253,6 @@ time_hashing (const GPtrArray *plain, EVP_MD_CTX *ctx)
   return time_hashing_once (plain, ctx);
 }
 
-static gint
-compare_costs (gconstpointer a, gconstpointer b)
-{
-  return (*(const gdouble *) a > *(const gdouble *) b) -
-      (*(const gdouble *) a < *(const gdouble *) b);
-}
-
 /* Of the costs, or of their ratios to a peer's. */
 static gdouble
 median (const Costs costs, const Costs peer)
@@ -276,7 +261,7 @@ median (const Costs costs, const Costs peer)
 
   for (guint i = 0; i < ROUNDS; i++)
     sorted[i] = peer ? costs[i] / peer[i] : costs[i];
-  qsort (sorted, ROUNDS, sizeof *sorted, compare_costs);
+  sort_doubles (sorted, ROUNDS);
   return sorted[ROUNDS / 2];
 }
 

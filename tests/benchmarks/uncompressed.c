@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Uncompressed 1080p30, signed and verified in real time. */
+#include "../../tools/measure.h"
 #include "pipeline.h"
 
 #include <time.h>
@@ -65,14 +66,6 @@ film (const Run *run, GstElement *camera)
   g_signal_emit_by_name (camera, "end-of-stream", &flow);
 }
 
-static gint
-compare_delays (gconstpointer a, gconstpointer b)
-{
-  gdouble difference = *(const gdouble *) a - *(const gdouble *) b;
-
-  return (difference > 0) - (difference < 0);
-}
-
 /* A pipeline that cannot keep up falls ever further behind, so the median delay
  * tells. */
 static gboolean
@@ -91,7 +84,7 @@ measure (guint8 *noise, guint mtu, gboolean protects)
   gdouble cores =
       (gdouble) (clock () - cpu_start) / CLOCKS_PER_SEC * FRAME_RATE / N_FRAMES;
 
-  qsort (run.delays_ms, N_FRAMES, sizeof (gdouble), compare_delays);
+  sort_doubles (run.delays_ms, N_FRAMES);
   gdouble median = run.delays_ms[N_FRAMES / 2];
   g_print ("%5u %-20s %6u %7.1f %7.1f %6.2f\n", mtu,
       protects ? "signed and verified" : "unsigned", run.intact, median,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What the graphs and the erasure code promise under loss. */
+#include "../../tools/simulate/loss.h"
 #include "linked/plan.h"
 #include "linked/code.h"
 #include "linked/graph.h"
@@ -170,12 +171,11 @@ test_any_shares_decode (void)
   }
 }
 
-/* Two-state loss, with bursts that average 8. */
 static gdouble
 share_authenticated (Rig *rig, guint percent, guint rounds)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (percent);
-  gboolean losing = FALSE;
+  Loss loss = loss_in_bursts (percent, 8);
   guint received = 0, passed = 0;
 
   for (guint round = 0; round < rounds; round++) {
@@ -183,9 +183,7 @@ share_authenticated (Rig *rig, guint percent, guint rounds)
     for (guint i = 0; i < rig->wire->len; i++) {
       const Sent *sent = rig->wire->pdata[i];
 
-      losing = g_rand_double (random) <
-          (losing ? 7 / 8.0 : percent / (8.0 * (100 - percent)));
-      if (!losing) {
+      if (!loss_takes_next (&loss, random)) {
         received += sent->number >= 0;
         rig_push (rig, sent);
       }
@@ -229,14 +227,15 @@ test_large_record_arrives (void)
       flowsig_plan_delivery (FLOWSIG_MODE_EMSS, TRUE, 128, 2000, &wish);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
   guint spacing = MAX (plan.span / plan.total, 1);
-  gboolean lost = FALSE;
+  Loss loss = loss_in_bursts (wish.expected_loss, 8);
   guint delivered = 0;
 
   for (guint record = 0; record < 10000; record++) {
     guint arrived = 0;
 
     for (guint i = 0; i < plan.total * spacing; i++) {
-      lost = g_rand_double (random) < (lost ? 7.0 / 8 : 1.0 / 32);
+      gboolean lost = loss_takes_next (&loss, random);
+
       arrived += i % spacing == 0 && !lost;
     }
     delivered += arrived >= plan.code.needed;

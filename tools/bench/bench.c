@@ -2,10 +2,10 @@
 #include "bench.h"
 
 #include "../command.h"
+#include "../measure.h"
 #include "key/key-private.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #define MAX_BATCHES 15
 #define MAX_BATCH_COUNT (1u << 20)
@@ -183,17 +183,6 @@ bench_queue (Bench *bench, Table *table, const gchar *row, const gchar *column,
   g_ptr_array_add (bench->probes, probe);
 }
 
-/* Leaves out the time that other processes get. */
-gdouble
-thread_seconds (void)
-{
-  struct timespec now;
-
-  bench_require (clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now) == 0,
-      "read the thread's clock", NULL);
-  return (gdouble) now.tv_sec + (gdouble) now.tv_nsec / 1e9;
-}
-
 static gdouble
 time_batch (const Probe *probe)
 {
@@ -219,20 +208,12 @@ choose_count (Probe *probe, gdouble batch_seconds)
   }
 }
 
-static gint
-compare_seconds (gconstpointer a, gconstpointer b)
-{
-  gdouble difference = *(const gdouble *) a - *(const gdouble *) b;
-
-  return (difference > 0) - (difference < 0);
-}
-
 static void
 record_median (Probe *probe, guint batches)
 {
   const Reading *reading = &probe->reading;
 
-  qsort (probe->seconds, batches, sizeof (gdouble), compare_seconds);
+  sort_doubles (probe->seconds, batches);
   gdouble seconds = probe->seconds[batches / 2] / probe->count;
   bench_require (seconds > 0, "time work with so coarse a clock", NULL);
   table_set_number (probe->table, probe->row, probe->column,

@@ -68,9 +68,6 @@ void bench_run (Bench *bench, const gchar *name, Experiment experiment);
  */
 void bench_require (gboolean sound, const gchar *what, GError *const *error);
 
-/* The CPU time that this thread has used. */
-gdouble thread_seconds (void);
-
 /* The chosen modulus sizes, ending in 0. Of the paper's, the first gives all
  * and the second only PAPER_BITS. */
 const guint *bench_all_sizes (const Bench *bench);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "network.h"
 
-#include <time.h>
+#include "../measure.h"
 
 #define GROUP_NAME "simulated"
 #define PATIENCE (10 * G_TIME_SPAN_MINUTE)
@@ -67,15 +67,6 @@ network_add (Network *network, FlowsigGroupProtocol protocol, FlowsigKey *key,
   return process;
 }
 
-static gdouble
-cpu_microseconds (void)
-{
-  struct timespec time;
-
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &time);
-  return (gdouble) time.tv_sec * 1e6 + (gdouble) time.tv_nsec / 1e3;
-}
-
 void
 network_send (Network *network, Process *sender, GBytes *bytes)
 {
@@ -100,13 +91,13 @@ static void
 spend (Network *network, Process *process, gdouble since)
 {
   if (network->settings.counts_cpu)
-    process->cpu += cpu_microseconds () - since;
+    process->cpu += 1e6 * thread_seconds () - since;
 }
 
 static gdouble
 start_clock (const Network *network)
 {
-  return network->settings.counts_cpu ? cpu_microseconds () : 0;
+  return network->settings.counts_cpu ? 1e6 * thread_seconds () : 0;
 }
 
 static void

@@ -4,7 +4,9 @@
 #include "trial.h"
 
 #include "../bench/bench.h"
+#include "../measure.h"
 #include "base/bytes.h"
+#include "loss.h"
 
 #define BATCH_SIZE 256
 /* Any time will do, if both ends agree. */
@@ -34,7 +36,7 @@ typedef struct
   guint n_sent;
 
   GRand *random;
-  gboolean is_losing;
+  Loss loss;
   /* The first packet past the last block seen. */
   guint unseen_from;
 } Run;
@@ -96,18 +98,6 @@ sign_batch (Run *run)
   }
 }
 
-/* The survey's two-state Markov chain. */
-static gboolean
-is_next_lost (Run *run)
-{
-  gdouble recovery = 1 / run->trial->burst;
-  gdouble onset = recovery * run->trial->loss / (100 - run->trial->loss);
-
-  run->is_losing =
-      g_rand_double (run->random) < (run->is_losing ? 1 - recovery : onset);
-  return run->is_losing;
-}
-
 static void
 count_media (Run *run, const Datagram *datagram, gboolean is_lost)
 {
@@ -129,7 +119,7 @@ transmit_batch (Run *run)
 {
   for (guint i = 0; i < run->sent->len; i++) {
     Datagram *datagram = run->sent->pdata[i];
-    gboolean is_lost = is_next_lost (run);
+    gboolean is_lost = loss_takes_next (&run->loss, run->random);
 
     run->outcome.added_bytes += g_bytes_get_size (datagram->data);
     if (!datagram->is_carrier)
@@ -239,7 +229,8 @@ trial_run (const Trial *trial, FlowsigSigner *signer)
   g_autoptr (GPtrArray) sent = g_ptr_array_new ();
   g_autoptr (GPtrArray) arrived = g_ptr_array_new ();
   Run run = { trial, signer, verifier, .plain = plain, .sent = sent,
-    .arrived = arrived, .random = random };
+    .arrived = arrived, .random = random,
+    .loss = loss_in_bursts (trial->loss, trial->burst) };
 
   while (run.n_pushed < trial->packets) {
     while (plain->len < MIN (BATCH_SIZE, trial->packets - run.n_pushed))
