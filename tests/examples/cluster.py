@@ -9,7 +9,6 @@ nothing here can reach the machine's Corosync, or outlive the test.
 import os
 
 import harness
-from test_multicast import BRIDGE, GROUP, HOLD, NEW_NETWORK, inside
 
 # A user's PATH often lacks these.
 os.environ["PATH"] += ":/usr/sbin:/sbin"
@@ -61,22 +60,8 @@ class Node:
         self.test = test
         self.number = number
         self.address = f"192.0.2.{number}"
-        holder = test.start(*inside(test.switch), "unshare", "--net", "--mount", *HOLD)
-        pid = holder.expect(r"^\d+$")[0]
-        self.enter = (*inside(pid), "--mount", f"--wd={test.folder}")
-        test.configure(
-            inside(test.switch),
-            f"ip link add name port{number} type veth peer name eth0 netns {pid}",
-            f"ip link set port{number} master lan up",
-        )
-        self.configure(
-            PRIVATE_FILES,
-            FILTER,
-            "ip link set lo up",
-            f"ip address add {self.address}/24 dev eth0",
-            "ip link set eth0 up",
-            f"ip route add {GROUP} dev eth0",
-        )
+        self.enter = (*test.plug_in(number, "--mount"), f"--wd={test.folder}")
+        self.configure(PRIVATE_FILES, FILTER, "ip link set lo up")
 
     def configure(self, *commands):
         self.test.configure(self.enter, *commands)
@@ -99,15 +84,7 @@ class Node:
         self.configure("nft flush chain ip cut in")
 
 
-class ClusterTest(harness.ExampleTest):
-    def setUp(self):
-        super().setUp()
-        self.switch = self.start(*NEW_NETWORK, *HOLD).expect(r"^\d+$")[0]
-        self.configure(inside(self.switch), BRIDGE)
-
-    def configure(self, enter, *commands):
-        self.start(*enter, "sh", "-c", " && ".join(commands)).finish()
-
+class ClusterTest(harness.NetworkTest):
     def start_cluster(self, size):
         nodes = [Node(self, number + 1) for number in range(size)]
         (self.folder / "corosync.conf").write_text(
@@ -130,7 +107,5 @@ class ClusterTest(harness.ExampleTest):
 
 def main(**needs):
     """Like harness.main(), for tests that need Corosync and namespaces."""
-    trial = f"{PRIVATE_FILES} && {BRIDGE} && ip link add type veth && {FILTER}"
-    if not harness.succeeds(*NEW_NETWORK, "--mount", "sh", "-c", trial):
-        harness.skip_all("needs ip, nft and the right to make namespaces")
+    harness.require_namespaces(f"{PRIVATE_FILES} && {FILTER}", "--mount")
     harness.main(commands=["corosync", "nsenter"], **needs)

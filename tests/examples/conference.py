@@ -177,7 +177,7 @@ class ConferenceTest(cluster.ClusterTest):
         fingerprint, ssrc = self.keygen(name), next(self.ssrcs)
         if trusted:
             (self.folder / f"{name}.pub").rename(self.folder / f"members/{name}.pub")
-        arguments = name, ssrc, self.protocol, cluster.GROUP
+        arguments = name, ssrc, self.protocol, harness.GROUP
         program = self.run_on(node, "call_member.py", *arguments)
         member = Member(name, program, ssrc, fingerprint)
         self.addCleanup(member.stop)

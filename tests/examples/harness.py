@@ -17,6 +17,12 @@ PYTHON = os.environ.get("FLOWSIG_TEST_PYTHON", "/usr/bin/python3")
 LIFETIME_SECONDS = 90
 EXIT_SKIPPED = 77
 
+GROUP = "239.255.0.1"
+NEW_NETWORK = ("unshare", "--map-root-user", "--net")
+# It says its id only once it is inside, and stays until its input is closed.
+HOLD = ("sh", "-c", "echo $$; exec cat")
+BRIDGE = "ip link add name lan up type bridge mcast_snooping 0"
+
 
 def succeeds(*command):
     return (
@@ -47,6 +53,17 @@ def main(commands=(), elements=(), typelibs=("Gst",)):
 def skip_all(reason):
     print("Skipped:", reason)
     sys.exit(EXIT_SKIPPED)
+
+
+def require_namespaces(trial, *kinds):
+    """Skips all tests unless a new network, with these other namespaces, runs that."""
+    trial = f"{BRIDGE} && ip link add type veth && {trial}"
+    if not succeeds(*NEW_NETWORK, *kinds, "sh", "-c", trial):
+        skip_all("needs ip, nft and the right to make namespaces")
+
+
+def inside(pid):
+    return ("nsenter", "--target", pid, "--user", "--net", "--preserve-credentials")
 
 
 class Program:
@@ -114,3 +131,39 @@ class ExampleTest(unittest.TestCase):
     def keygen(self, name):
         output = self.start(os.environ["FLOWSIG_COMMAND"], "keygen", name).finish()
         return re.search("[0-9a-f]{64}", output)[0]
+
+
+class NetworkTest(ExampleTest):
+    """Each test also has a switch, on a network of its own.
+
+    The namespaces have no names and no link to the machine's network. Each lasts only
+    as long as the processes in it, so none can be left behind.
+    """
+
+    def setUp(self):
+        super().setUp()
+        self.switch = inside(self.hold(*NEW_NETWORK))
+        self.configure(self.switch, BRIDGE)
+
+    def hold(self, *unshare):
+        """Returns the id of a process that keeps the new namespaces alive."""
+        return self.start(*unshare, *HOLD).expect(r"^\d+$")[0]
+
+    def configure(self, enter, *commands):
+        self.start(*enter, "sh", "-c", " && ".join(commands)).finish()
+
+    def plug_in(self, number, *kinds):
+        """Returns the command that enters a new host, at 192.0.2.NUMBER."""
+        pid = self.hold(*self.switch, "unshare", "--net", *kinds)
+        self.configure(
+            self.switch,
+            f"ip link add name port{number} type veth peer name eth0 netns {pid}",
+            f"ip link set port{number} master lan up",
+        )
+        self.configure(
+            inside(pid),
+            f"ip address add 192.0.2.{number}/24 dev eth0",
+            "ip link set eth0 up",
+            f"ip route add {GROUP} dev eth0",
+        )
+        return (*inside(pid), *kinds)

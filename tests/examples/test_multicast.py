@@ -1,66 +1,36 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""multicast-send.sh and multicast-receive.sh, on a network of their own.
-
-The namespaces have no names and no link to the machine's network. Each lasts only
-as long as the processes in it, so none can be left behind.
-"""
+"""multicast-send.sh and multicast-receive.sh, on a network of their own."""
 
 import json
 import os
 import shlex
 
 import harness
-from harness import EXAMPLES
+from harness import EXAMPLES, GROUP
 
-GROUP = "239.255.0.1"
 PORTS = {"video": 5004, "audio": 5006}
-NEW_NETWORK = ("unshare", "--map-root-user", "--net")
-# It says its id only once it is inside, and stays until its input is closed.
-HOLD = ("sh", "-c", "echo $$; exec cat")
-BRIDGE = "ip link add name lan up type bridge mcast_snooping 0"
 LOSS = "nft add table ip loss && nft 'add chain ip loss in { type filter hook input priority 0; }'"
 
 
-def inside(pid):
-    return ("nsenter", "--target", pid, "--user", "--net", "--preserve-credentials")
-
-
-class MulticastTest(harness.ExampleTest):
+class MulticastTest(harness.NetworkTest):
     def setUp(self):
         super().setUp()
         self.hosts = 0
-        self.switch = self.start(*NEW_NETWORK, *HOLD).expect(r"^\d+$")[0]
-        self.configure(self.switch, BRIDGE)
         launcher = self.folder / "gst-launch-1.0"
         command = shlex.join([harness.PYTHON, str(harness.HERE / "counting_launch.py")])
         launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         launcher.chmod(0o755)
 
-    def configure(self, pid, *commands):
-        self.start(*inside(pid), "sh", "-c", " && ".join(commands)).finish()
-
     def add_host(self, lose_one_in=None):
         self.hosts += 1
-        holder = self.start(*inside(self.switch), "unshare", "--net", *HOLD)
-        pid = holder.expect(r"^\d+$")[0]
-        self.configure(
-            self.switch,
-            f"ip link add name port{self.hosts} type veth peer name eth0 netns {pid}",
-            f"ip link set port{self.hosts} master lan up",
-        )
-        self.configure(
-            pid,
-            f"ip address add 192.0.2.{self.hosts}/24 dev eth0",
-            "ip link set eth0 up",
-            f"ip route add {GROUP} dev eth0",
-        )
+        host = self.plug_in(self.hosts)
         if lose_one_in:
             rule = f"numgen inc mod {lose_one_in} == 0 drop"
             rules = [
                 f"nft add rule ip loss in udp dport {p} {rule}" for p in PORTS.values()
             ]
-            self.configure(pid, LOSS, *rules)
-        return inside(pid)
+            self.configure(host, LOSS, *rules)
+        return host
 
     def send(self):
         script = EXAMPLES / "multicast-send.sh"
@@ -116,9 +86,7 @@ class MulticastTest(harness.ExampleTest):
 
 
 if __name__ == "__main__":
-    trial = f"{BRIDGE} && ip link add type veth && {LOSS}"
-    if not harness.succeeds(*NEW_NETWORK, "sh", "-c", trial):
-        harness.skip_all("needs ip, nft and the right to make network namespaces")
+    harness.require_namespaces(LOSS)
     harness.main(
         commands=["nsenter"],
         elements=["x264enc", "avdec_h264", "opusenc", "checksumsink"],
