@@ -17,7 +17,7 @@ WINDOW_BITS = 6
 @functools.cache
 def window_table(curve, point):
     """Row i holds every digit times 2^(i * WINDOW_BITS) times the point."""
-    rows = []
+    rows, point = [], (*point, 1)
     for _ in range(0, 256, WINDOW_BITS):
         row = [curve.IDENTITY]
         for _ in range(1 << WINDOW_BITS):
@@ -28,11 +28,18 @@ def window_table(curve, point):
 
 
 def multiply(curve, scalar, point):
+    """Sums are projective, (X, Y, Z) for (X / Z, Y / Z), as dividing is slow."""
     total = curve.IDENTITY
     for row in window_table(curve, point):
         scalar, digit = divmod(scalar, len(row))
         total = curve.add(total, row[digit])
     return total
+
+
+def affine(curve, point):
+    x, y, z = point
+    inverse = pow(z, -1, curve.P)
+    return x * inverse % curve.P, y * inverse % curve.P
 
 
 class P256:
@@ -46,21 +53,27 @@ class P256:
         0x6B17D1F2E12C4247F8BCE6E563A440F277037D812DEB33A0F4A13945D898C296,
         0x4FE342E2FE1A7F9B8EE7EB4A7C0F9E162BCE33576B315ECECBB6406837BF51F5,
     )
-    IDENTITY = None
+    IDENTITY = (0, 1, 0)
 
     @classmethod
     def add(cls, first, second):
-        if first is None or second is None:
-            return first or second
-        (x1, y1), (x2, y2) = first, second
+        p, (x1, y1, z1), (x2, y2, z2) = cls.P, first, second
+        if z1 == 0 or z2 == 0:
+            return first if z1 else second
+        # Over the one denominator z, and with a slope of rise / run.
+        x1, y1, x2, y2, z = (
+            n % p for n in (x1 * z2, y1 * z2, x2 * z1, y2 * z1, z1 * z2)
+        )
         if x1 != x2:
-            slope = (y2 - y1) * pow(x2 - x1, -1, cls.P)
+            rise, run = y2 - y1, x2 - x1
         elif y1 == y2:
-            slope = 3 * (x1 * x1 - 1) * pow(2 * y1, -1, cls.P)
+            rise, run = 3 * (x1 * x1 - z * z), 2 * y1 * z
         else:
-            return None
-        x = (slope * slope - x1 - x2) % cls.P
-        return x, (slope * (x1 - x) - y1) % cls.P
+            return cls.IDENTITY
+        square = run * run % p
+        cube = square * run % p
+        x = (rise * rise * z - square * (x1 + x2)) % p
+        return x * run % p, (rise * (square * x1 - x) - cube * y1) % p, cube * z % p
 
     @classmethod
     def load(cls, parameters, public):
@@ -85,7 +98,7 @@ class P256:
             multiply(cls, digest * inverse % n, cls.BASE),
             multiply(cls, r * inverse % n, point),
         )
-        return total is not None and total[0] % n == r
+        return total[2] != 0 and affine(cls, total)[0] % n == r
 
 
 class Ed25519:
@@ -95,16 +108,18 @@ class Ed25519:
     D = -121665 * pow(121666, -1, P) % P
     ORDER = 2**252 + 27742317777372353535851937790883648493
     BASE_Y = 4 * pow(5, -1, P) % P
-    IDENTITY = (0, 1)
+    IDENTITY = (0, 1, 1)
 
     @classmethod
     def add(cls, first, second):
-        (x1, y1), (x2, y2) = first, second
-        t = cls.D * x1 * x2 * y1 * y2 % cls.P
-        inverse = pow(1 - t * t, -1, cls.P)
+        p, (x1, y1, z1), (x2, y2, z2) = cls.P, first, second
+        z, xs, ys = z1 * z2 % p, x1 * x2 % p, y1 * y2 % p
+        t = cls.D * xs * ys % p
+        under_x, under_y = (z * z + t) % p, (z * z - t) % p
         return (
-            (x1 * y2 + x2 * y1) * (1 - t) * inverse % cls.P,
-            (y1 * y2 + x1 * x2) * (1 + t) * inverse % cls.P,
+            (x1 * y2 + x2 * y1) * z * under_y % p,
+            (ys + xs) * z * under_x % p,
+            under_x * under_y % p,
         )
 
     @classmethod
@@ -137,10 +152,10 @@ class Ed25519:
         if s >= cls.ORDER:
             return False
         k = little(hashlib.sha512(r + cls.encode(point) + statement).digest())
-        x, y = multiply(cls, k % cls.ORDER, point)
-        total = cls.add(multiply(cls, s, cls.decode(cls.BASE_Y)), (-x % cls.P, y))
+        x, y, z = multiply(cls, k % cls.ORDER, point)
+        total = cls.add(multiply(cls, s, cls.decode(cls.BASE_Y)), (-x, y, z))
         # Comparing encodings also refuses an R that is not canonical.
-        return cls.encode(total) == r
+        return cls.encode(affine(cls, total)) == r
 
 
 class CurveKey:
