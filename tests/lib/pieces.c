@@ -197,11 +197,6 @@ test_key_limit (void)
   FlowsigCertified *certified = make_certified (fleet->site);
   guint32 hint = flowsig_key_get_hint (gate);
 
-  if (!g_test_slow ()) {
-    g_test_skip ("checks 4,097 chains; run with -m slow");
-    flowsig_certified_free (certified);
-    return;
-  }
   for (gint i = 0; i <= FLOWSIG_MAX_CERTIFIED_KEYS; i++) {
     g_autoptr (GBytes) chain = test_certs_to_der (TEST_CERTS (TEST_CERT (
         "again", .issuer = fleet->site, .same_key_as = fleet->gate)));
