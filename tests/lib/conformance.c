@@ -187,6 +187,22 @@ test_non_canonical (Subject *subject)
   check_forgeries (get_key (subject));
 }
 
+X509_SIG *__real_PKCS8_encrypt (int pbe, const EVP_CIPHER *cipher,
+    const char *passphrase, int length, guchar *salt, int salt_size, int rounds,
+    PKCS8_PRIV_KEY_INFO *info);
+__typeof__ (__real_PKCS8_encrypt) __wrap_PKCS8_encrypt;
+
+/* Stretching a passphrase is slow, and the same for every scheme. */
+X509_SIG *
+__wrap_PKCS8_encrypt (int pbe, const EVP_CIPHER *cipher, const char *passphrase,
+    int length, guchar *salt, int salt_size, int rounds,
+    PKCS8_PRIV_KEY_INFO *info)
+{
+  g_assert_cmpint (rounds, >=, 600000);
+  return __real_PKCS8_encrypt (
+      pbe, cipher, passphrase, length, salt, salt_size, 1, info);
+}
+
 static void
 test_export (Subject *subject)
 {
@@ -202,8 +218,7 @@ test_export (Subject *subject)
   g_assert_null (flowsig_signer_new (public_key, NULL, &error));
   assert_failure (error, WRONG_HALF, "");
 
-  /* Stretching a passphrase is slow, so each scheme does it for one key. */
-  for (gsize i = 0; i < (subject->rounds == 1 ? 2 : 1); i++) {
+  for (gsize i = 0; i < G_N_ELEMENTS (passphrases); i++) {
     g_autoptr (GBytes) pem =
         flowsig_key_export_private (key, passphrases[i], NULL);
     g_autoptr (FlowsigKey) loaded =

@@ -29,7 +29,7 @@ foreach name, extra : {
   'carriage': [],
   'certificates': [keyfiles_dep, test_pki_dep],
   'chaining': [],
-  'conformance': [],
+  'conformance': declare_dependency(link_args: '-Wl,--wrap=PKCS8_encrypt'),
   'edges': [],
   'effort': keyfiles_dep,
   'hashing': [],
