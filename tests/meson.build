@@ -16,6 +16,9 @@ gst_test_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 
+# A test's own code runs too briefly to repay the optimizer.
+unoptimized = ['optimization=0']
+
 subdir('support')
 subdir('lib')
 if have_groups

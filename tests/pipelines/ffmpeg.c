@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ffmpeg.h"
 
-#include <gio/gio.h>
+#include "network.h"
+
 #include <sys/wait.h>
 
 #define MAX_ATTEMPTS 5
@@ -14,30 +15,18 @@ typedef struct
   guint16 port;
 } Ffmpeg;
 
-static GSocket *
-bind_loopback (guint16 port)
-{
-  g_autoptr (GSocket) socket = g_socket_new (G_SOCKET_FAMILY_IPV4,
-      G_SOCKET_TYPE_DATAGRAM, G_SOCKET_PROTOCOL_UDP, NULL);
-  g_autoptr (GSocketAddress) address =
-      g_inet_socket_address_new_from_string ("127.0.0.1", port);
-
-  return g_socket_bind (socket, address, FALSE, NULL)
-      ? g_steal_pointer (&socket)
-      : NULL;
-}
-
 /* ffmpeg takes the next port too, for RTCP. */
 static guint16
 find_free_ports (void)
 {
   for (;;) {
-    g_autoptr (GSocket) rtp = bind_loopback (0);
+    g_autoptr (GSocket) rtp = test_bind_loopback (0);
     g_assert_nonnull (rtp);
     g_autoptr (GSocketAddress) address = g_socket_get_local_address (rtp, NULL);
     guint16 port =
         g_inet_socket_address_get_port (G_INET_SOCKET_ADDRESS (address));
-    g_autoptr (GSocket) rtcp = port % 2 == 0 ? bind_loopback (port + 1) : NULL;
+    g_autoptr (GSocket) rtcp =
+        port % 2 == 0 ? test_bind_loopback (port + 1) : NULL;
 
     if (rtcp)
       return port;
@@ -137,7 +126,7 @@ send_packet (Ffmpeg *ffmpeg, GSocket *socket, GBytes *packet)
 GBytes *
 test_ffmpeg_decode (const TestFormat *format, GPtrArray *packets)
 {
-  g_autoptr (GSocket) socket = bind_loopback (0);
+  g_autoptr (GSocket) socket = test_bind_loopback (0);
   /* An RTCP BYE. On the RTP port it cannot overtake the last packets. */
   g_autoptr (GBytes) bye = test_bytes_from_hex ("81cb0002 00000000 00000000");
   Ffmpeg ffmpeg = { 0 };

@@ -16,26 +16,9 @@ test_pipeline_env = {
     + 'suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
 }
 
-foreach name, helpers : {
-  'metas': [],
-  'neighbours': [],
-  'players': ['ffmpeg.c'],
-  'roundtrip': [],
-  'states': [],
-  'udp': [],
-}
-  test('pipeline-' + name,
-    executable(name, name + '.c', helpers,
-      dependencies: [test_pipeline_dep, gst_check_dep, dependency('gio-2.0')]),
-    env: test_pipeline_env,
-    depends: plugin,
-    suite: 'pipelines',
-    timeout: 600)
-endforeach
-
 test_network_deps = [test_pipeline_dep, gst_check_dep, dependency('gio-2.0'),
   dependency('gstreamer-rtp-1.0')]
-test_network = static_library('test-network', 'network.c',
+test_network = static_library('test-network', 'ffmpeg.c', 'network.c',
   dependencies: test_network_deps)
 
 # The frame that leaks.supp names for RIST lies deeper than the others.
@@ -43,10 +26,12 @@ test_rist_env = test_pipeline_env + {
   'LSAN_OPTIONS': test_pipeline_env['LSAN_OPTIONS'] + ':malloc_context_size=12',
 }
 
-foreach name : ['postquantum', 'rist', 'rtcp', 'rtpbin', 'srtp', 'webrtc']
+foreach name : ['metas', 'neighbours', 'players', 'postquantum', 'rist', 'roundtrip',
+    'rtcp', 'rtpbin', 'srtp', 'states', 'udp', 'webrtc']
   test('pipeline-' + name,
     executable(name, name + '.c',
       link_with: test_network,
+      override_options: unoptimized,
       dependencies: test_network_deps),
     env: name == 'rist' ? test_rist_env : test_pipeline_env,
     depends: plugin,

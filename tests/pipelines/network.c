@@ -24,6 +24,19 @@ test_require_elements (const gchar *names)
   }
 }
 
+GSocket *
+test_bind_loopback (guint16 port)
+{
+  g_autoptr (GSocket) socket = g_socket_new (G_SOCKET_FAMILY_IPV4,
+      G_SOCKET_TYPE_DATAGRAM, G_SOCKET_PROTOCOL_UDP, NULL);
+  g_autoptr (GSocketAddress) address =
+      g_inet_socket_address_new_from_string ("127.0.0.1", port);
+
+  return g_socket_bind (socket, address, FALSE, NULL)
+      ? g_steal_pointer (&socket)
+      : NULL;
+}
+
 void
 test_connect (TestPipeline *from, const gchar *udpsink, TestPipeline *to,
     const gchar *udpsrc)

@@ -4,6 +4,8 @@
 
 #include "pipeline.h"
 
+#include <gio/gio.h>
+
 #define TEST_EXIT_SKIPPED 77
 
 #define TEST_UDP_IN "udpsrc address=127.0.0.1 port=0 reuse=false"
@@ -26,6 +28,9 @@
 /* Skips the whole program unless all these elements, separated by spaces, are
  * installed. */
 void test_require_elements (const gchar *names);
+
+/* A UDP socket, or NULL if the port is taken. */
+GSocket *test_bind_loopback (guint16 port);
 
 /* Opens the udpsrc, and points the udpsink at it. */
 void test_connect (TestPipeline *from, const gchar *udpsink, TestPipeline *to,

@@ -3,7 +3,6 @@
 #include "network.h"
 #include "suite.h"
 
-#include <gio/gio.h>
 #include <gst/rtp/rtp.h>
 
 #define PACKETS 100
@@ -11,19 +10,6 @@
 #define SPARE_PACKETS 20
 
 static const gchar *const carriages[] = { "extension", "trailer" };
-
-static GSocket *
-try_port (guint port)
-{
-  g_autoptr (GSocket) socket = g_socket_new (G_SOCKET_FAMILY_IPV4,
-      G_SOCKET_TYPE_DATAGRAM, G_SOCKET_PROTOCOL_UDP, NULL);
-  g_autoptr (GSocketAddress) address =
-      g_inet_socket_address_new_from_string ("127.0.0.1", port);
-
-  return g_socket_bind (socket, address, FALSE, NULL)
-      ? g_steal_pointer (&socket)
-      : NULL;
-}
 
 /* RIST takes an even port and the next, so the kernel cannot choose. These are
  * below the ones that it hands to other tests. ristsrc gets them bound, as it
@@ -33,8 +19,8 @@ give_ports (TestPipeline *receiver)
 {
   for (;;) {
     guint port = 2 * (guint) g_random_int_range (15000, 16000);
-    g_autoptr (GSocket) rtp = try_port (port);
-    g_autoptr (GSocket) rtcp = try_port (port + 1);
+    g_autoptr (GSocket) rtp = test_bind_loopback (port);
+    g_autoptr (GSocket) rtcp = test_bind_loopback (port + 1);
 
     if (rtp && rtcp) {
       g_object_set (test_pipeline_get (receiver, "rist_rtp_udpsrc0"), "socket",
