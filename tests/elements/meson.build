@@ -1,8 +1,3 @@
-element_support = files('meddler.c', 'rig.c')
-if get_option('b_sanitize') == 'thread'
-  element_support += files('tsan.c')
-endif
-
 # Our plugin alone, loaded in-process: the scanner cannot load a sanitized one.
 element_env = environment({
   'CK_DEFAULT_TIMEOUT': '120',
@@ -15,42 +10,33 @@ element_env = environment({
 
 test_rtp_dep = dependency('gstreamer-rtp-1.0', required: get_option('tests'), disabler: true)
 
-foreach name : ['later-library', 'linked', 'schemes', 'sign-blocks', 'sign-flow', 'sign-settings', 'trust', 'verify', 'verify-messages', 'threads']
-  test(name,
-    executable(name, name + '.c', element_support,
-      dependencies: [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
-        cc.find_library('dl', required: false)],
-      export_dynamic: true),
-    env: element_env,
-    depends: plugin,
-    suite: 'elements',
-    timeout: 300)
-endforeach
+srtp_plugin = gst_dep.get_variable('pluginsdir', default_value: '') / 'libgstsrtp.so'
+element_deps = [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
+  cc.find_library('dl', required: false),
+  declare_dependency(compile_args: '-DSRTP_PLUGIN="@0@"'.format(srtp_plugin))]
+
+# Linked whole, since it replaces functions that only other libraries call.
+element_support = static_library('element-support', 'meddler.c', 'rig.c',
+  get_option('b_sanitize') == 'thread' ? 'tsan.c' : [],
+  dependencies: element_deps)
 
 srtp_env = element_env
 srtp_env.set('LSAN_OPTIONS',
   'suppressions="@0@"'.format(meson.current_source_dir() / 'srtp.supp'))
-srtp_plugin = gst_dep.get_variable('pluginsdir', default_value: '') / 'libgstsrtp.so'
-foreach name : have_group_elements ? ['group-members', 'group-packets'] : []
+
+element_tests = ['later-library', 'linked', 'schemes', 'secrets', 'sign-blocks',
+  'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
+party_tests = have_group_elements ? ['group-members', 'group-packets'] : []
+
+foreach name : element_tests + party_tests
   test(name,
-    executable(name, name + '.c', 'party.c', element_support,
-      c_args: '-DSRTP_PLUGIN="@0@"'.format(srtp_plugin),
-      dependencies: [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
-        cc.find_library('dl', required: false)],
-      export_dynamic: true),
-    env: srtp_env,
+    executable(name, name + '.c', name in party_tests ? 'party.c' : [],
+      link_whole: element_support,
+      dependencies: element_deps,
+      export_dynamic: true,
+      override_options: unoptimized),
+    env: name in party_tests + ['secrets'] ? srtp_env : element_env,
     depends: plugin,
     suite: 'elements',
     timeout: 300)
 endforeach
-
-test('secrets',
-  executable('secrets', 'secrets.c', element_support,
-    c_args: '-DSRTP_PLUGIN="@0@"'.format(srtp_plugin),
-    dependencies: [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
-      cc.find_library('dl', required: false)],
-    export_dynamic: true),
-  env: srtp_env,
-  depends: plugin,
-  suite: 'elements',
-  timeout: 300)

@@ -23,7 +23,7 @@ foreach name, replaced : group_tests
     link_args += '-Wl,--wrap=' + function
   endforeach
   program = executable(name, name + '.c', link_args: link_args,
-    dependencies: party_dep)
+    dependencies: party_dep, override_options: unoptimized)
   test('group-' + name, program,
     protocol: 'tap', suite: 'group', env: test_env, timeout: 300)
   if name in ['balance', 'histories', 'liars', 'limits', 'secrecy', 'strangers']

@@ -3,7 +3,8 @@ craft_dep = declare_dependency(
     dependencies: [flowsig_internal_dep, test_support_dep]),
   dependencies: [test_support_dep, flowsig_internal_dep])
 
-siege_dep = declare_dependency(sources: files('siege.c'),
+siege_dep = declare_dependency(
+  link_with: static_library('siege', 'siege.c', dependencies: [test_pki_dep, craft_dep]),
   include_directories: include_directories('.'),
   dependencies: [test_pki_dep, craft_dep])
 
@@ -20,7 +21,8 @@ counted_tree_dep = declare_dependency(
       '-Dflowsig_hash_node_pair=counted_hash_node_pair'],
     dependencies: flowsig_internal_dep))
 
-keyfiles_dep = declare_dependency(sources: 'keyfiles.c',
+keyfiles_dep = declare_dependency(
+  link_with: static_library('keyfiles', 'keyfiles.c', dependencies: craft_dep),
   compile_args: '-DVECTORS_DIR="@0@"'.format(meson.current_source_dir() / '../vectors'))
 
 foreach name, extra : {
@@ -55,8 +57,13 @@ foreach name, extra : {
   'traps': [],
   'verifier': [],
 }
-  test(name, executable(name, name + '.c', dependencies: [extra, craft_dep]),
-    protocol: 'tap', suite: 'lib', env: test_env, timeout: 300)
+  program = executable(name, name + '.c', dependencies: [extra, craft_dep],
+    override_options: unoptimized)
+  test(name, program, protocol: 'tap', suite: 'lib', env: test_env, timeout: 300)
+  if name == 'pieces'
+    test('key-limit', program, args: ['-m', 'slow', '-p', '/pieces/key-limit'],
+      protocol: 'tap', suite: 'slow', env: test_env, timeout: 300)
+  endif
 endforeach
 
 test_json_dep = dependency('json-glib-1.0', required: get_option('tests'))

@@ -434,6 +434,7 @@ main (int argc, char **argv)
   g_test_add_func ("/pieces/rotation", test_rotation);
   g_test_add_func ("/pieces/renewal", test_renewal);
   g_test_add_func ("/pieces/plain-rotation", test_plain_rotation);
-  g_test_add_func ("/pieces/key-limit", test_key_limit);
+  if (g_test_slow ())
+    g_test_add_func ("/pieces/key-limit", test_key_limit);
   return g_test_run ();
 }
