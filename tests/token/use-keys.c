@@ -86,6 +86,21 @@ count_buffer (GstElement *sink, GstBuffer *buffer, GstPad *pad, guint *count)
   (*count)++;
 }
 
+/* Nothing joins a streaming thread: its pool ends it some time later. If that
+ * is after OpenSSL's clean-up at exit, the thread's random generators leak. */
+static GstBusSyncReply
+release_thread (GstBus *bus, GstMessage *message, gpointer unused)
+{
+  GstStreamStatusType type;
+
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_STREAM_STATUS) {
+    gst_message_parse_stream_status (message, &type, NULL);
+    if (type == GST_STREAM_STATUS_TYPE_LEAVE)
+      OPENSSL_thread_stop ();
+  }
+  return GST_BUS_PASS;
+}
+
 static void
 check_elements (const gchar *uri, const gchar *pin)
 {
@@ -104,6 +119,7 @@ check_elements (const gchar *uri, const gchar *pin)
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
   guint count = 0;
 
+  gst_bus_set_sync_handler (bus, release_thread, NULL, NULL);
   g_signal_connect (sink, "handoff", G_CALLBACK (count_buffer), &count);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
