@@ -5,7 +5,7 @@
 
 #include "explain/explain.h"
 #include "trust/keyring-private.h"
-#include "token/uri.h"
+#include "token/token.h"
 
 #include <stdio.h>
 

@@ -1,3 +1,9 @@
+weak_keys_dep = declare_dependency(
+  link_with: static_library('weak-keys', 'bench/weak-keys.c',
+    dependencies: flowsig_internal_dep),
+  include_directories: '.',
+  dependencies: flowsig_internal_dep)
+
 if have_groups
   network_dep = declare_dependency(
     link_with: static_library('network', 'network/network.c',
@@ -23,7 +29,7 @@ bench_sources = files(
   'bench/targets.c',
 )
 
-bench_deps = []
+bench_deps = [weak_keys_dep]
 if have_groups
   bench_sources += files('bench/group.c', 'bench/meter.c')
   bench_deps += network_dep

@@ -75,12 +75,10 @@ flowsig_group_new (const gchar *name, FlowsigGroupProtocol protocol,
   g_return_val_if_fail (flowsig_protocol_get (protocol) != NULL, NULL);
   g_return_val_if_fail (FLOWSIG_IS_KEYRING (keyring), NULL);
 
-  if (!key->material.is_private) {
-    g_set_error_literal (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF,
+  if (!key->material.is_private)
+    return flowsig_fail_null (error, WRONG_HALF,
         "this is a public key; a member signs with its private key, the .key "
         "file");
-    return NULL;
-  }
 
   g_autoptr (FlowsigGroup) self = g_object_new (FLOWSIG_TYPE_GROUP, NULL);
   self->name = g_strdup (name);

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "key/file.h"
 #include "key/item.h"
-#include "key/sender.h"
 
 #include <openssl/x509v3.h>
 
@@ -157,27 +156,21 @@ attach_chain (FlowsigKey *key, GPtrArray *certificates, GError **error)
 
   /* A renewed certificate is often appended to the one that it replaces. */
   g_ptr_array_sort (certificates, compare_expiry);
-  if (!g_ptr_array_find_with_equal_func (
-          certificates, key, certifies, &index)) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+  if (!g_ptr_array_find_with_equal_func (certificates, key, certifies, &index))
+    return flowsig_fail_null (error, SETTING,
         "no certificate here is for the key %.8s; give the one that was issued "
         "for it",
         key->fingerprint_hex);
-    return NULL;
-  }
 
   g_autoptr (FlowsigKey) certified = flowsig_key_share (key);
   certified->name = flowsig_sender_find_name (certificates->pdata[index]);
   certified->chain = encode_chain (certificates, index, &length);
   if (g_bytes_get_size (certified->chain) > FLOWSIG_MAX_CHAIN_SIZE ||
-      length > FLOWSIG_MAX_CHAIN_LENGTH) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_LIMIT,
+      length > FLOWSIG_MAX_CHAIN_LENGTH)
+    return flowsig_fail_null (error, LIMIT,
         "the chain has more than %d bytes or %d certificates; leave out "
-        "issuers that the "
-        "receivers trust directly",
+        "issuers that the receivers trust directly",
         FLOWSIG_MAX_CHAIN_SIZE, FLOWSIG_MAX_CHAIN_LENGTH);
-    return NULL;
-  }
   return g_steal_pointer (&certified);
 }
 

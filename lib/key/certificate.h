@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Keys that come with a certificate. */
+/* Keys that come with a certificate, and what it says of their sender. */
 #pragma once
 
 #include "key/key-private.h"
@@ -16,3 +16,21 @@ gboolean flowsig_is_issuer_of (gconstpointer issuer, gconstpointer certificate);
 /* The certificates (X509) or the CRLs (X509_CRL) in a file: at least one. */
 GPtrArray *flowsig_load_certificates (const gchar *location, GError **error);
 GPtrArray *flowsig_load_crls (const gchar *location, GError **error);
+
+/* The first name, as printable text, or NULL. */
+gchar *flowsig_sender_find_name (const X509 *sender);
+
+/* `expected` is a name, or a dot and a domain. */
+gboolean flowsig_sender_has_name (const X509 *sender, const gchar *expected);
+
+/* Whether every name keeps to the issuer's constraints on DNS names. */
+gboolean flowsig_sender_obeys (const X509 *sender, const X509 *issuer);
+
+/* Whether it was made for a CA. */
+gboolean flowsig_certificate_is_ca (X509 *certificate);
+
+/* Goes by its extended key usage, which limits an issuer too. */
+gboolean flowsig_certificate_suits_devices (X509 *certificate);
+
+/* Why its subject may not sign streams, as static text, or NULL. */
+const gchar *flowsig_sender_check_purpose (X509 *sender);

@@ -4,8 +4,7 @@
 #include "base/error.h"
 #include "base/printable.h"
 #include "base/secret.h"
-#include "token/module.h"
-#include "token/uri.h"
+#include "token/token.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +17,10 @@ gchar *
 flowsig_location_to_path (const gchar *location, GError **error)
 {
   /* Not echoed, because it may be a private key. */
-  if (strstr (location, "-----BEGIN")) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+  if (strstr (location, "-----BEGIN"))
+    return flowsig_fail_null (error, SETTING,
         "PEM text was given where a file name belongs; give it as the key "
         "itself, or save it to a file");
-    return NULL;
-  }
   if (flowsig_module_for_location (location)) {
     g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF,
         "this names a key in hardware, where a file is needed; save its public "

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reading key files. */
+/* Where keys are: files, and URIs of hardware. */
 #pragma once
 
 #include <glib.h>
@@ -14,3 +14,14 @@ gchar *flowsig_location_to_path (const gchar *location, GError **error);
 GBytes *flowsig_read_key_file (const gchar *path, GError **error);
 
 void flowsig_prefix_error_with_path (GError **error, const gchar *path);
+
+typedef gchar FlowsigPin;
+
+/* Wipes the text first. */
+void flowsig_pin_free (FlowsigPin *pin);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FlowsigPin, flowsig_pin_free)
+
+/* The URI to give to OpenSSL, which holds no PIN, because modules log their
+ * URIs. `pin` gets the URI's own PIN, or else `passphrase`, or else NULL. */
+gchar *flowsig_uri_split (const gchar *location, const gchar *passphrase,
+    FlowsigPin **pin, GError **error);

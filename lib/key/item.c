@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "key/item.h"
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "key/file.h"
 #include "key/pem.h"
-
-#include <string.h>
 
 #define DER_SEQUENCE 0x30
 #define BER_INDEFINITE 0x01
@@ -164,7 +161,7 @@ add_pem_items (GPtrArray *items, const gchar *text, GError **error)
   }
 }
 
-static void
+static gpointer
 explain_no_key (const gchar *text, GError **error)
 {
   static const struct
@@ -190,7 +187,7 @@ explain_no_key (const gchar *text, GError **error)
 
   while (!strstr (text, other_formats[i].sign))
     i++;
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_NO_KEY,
+  return flowsig_fail_null (error, NO_KEY,
       "%s; give a key or certificate in PEM or DER form, as from 'flowsig "
       "keygen NAME'",
       other_formats[i].message);
@@ -202,12 +199,10 @@ flowsig_items_parse (GBytes *data, GError **error)
   g_autoptr (GPtrArray) items = g_ptr_array_new_with_free_func (item_free);
   gsize size = g_bytes_get_size (data);
 
-  if (size > FLOWSIG_MAX_KEY_FILE_SIZE) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_LIMIT,
+  if (size > FLOWSIG_MAX_KEY_FILE_SIZE)
+    return flowsig_fail_null (error, LIMIT,
         "too large for a key file, whose limit is 4 MiB; check that it is the "
         "right file");
-    return NULL;
-  }
   if (!add_der_items (items, data, error))
     return NULL;
   if (items->len > 0)
@@ -217,9 +212,6 @@ flowsig_items_parse (GBytes *data, GError **error)
   const gchar *text = size > 0 ? g_bytes_get_data (decoded, NULL) : "";
   if (!add_pem_items (items, text, error))
     return NULL;
-  if (items->len == 0) {
-    explain_no_key (text, error);
-    return NULL;
-  }
-  return g_steal_pointer (&items);
+  return items->len > 0 ? g_steal_pointer (&items)
+                        : explain_no_key (text, error);
 }

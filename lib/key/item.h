@@ -2,9 +2,8 @@
 /* The keys and certificates that a file holds, in PEM or DER. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/openssl.h"
-
-#include <flowsig/packet.h>
 
 typedef enum
 {
@@ -44,3 +43,11 @@ GPtrArray *flowsig_items_parse (GBytes *data, GError **error);
 
 /* NULL if `der` is no unencrypted traditional private key. */
 EVP_PKEY *flowsig_decode_traditional (FlowsigSlice der);
+
+/* Seconds of work, and 33 times what flowsig itself asks for. */
+#define FLOWSIG_MAX_UNLOCK_ROUNDS 20000000
+
+/* Whether all of the item's key derivations together stay within `rounds`.
+ * scrypt counts as N * r * p. */
+gboolean flowsig_item_unlocks_within (
+    const FlowsigItem *item, const gchar *passphrase, guint64 rounds);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "base/bytes.h"
 #include "scheme/scheme.h"
 
 struct _FlowsigKey
@@ -17,17 +16,22 @@ struct _FlowsigKey
   FlowsigKey *owner;
 };
 
+/* Empties `material`. */
+FlowsigKey *flowsig_key_new (FlowsigMaterial *material, GError **error);
+
 /* The same key without name or chain, for the caller to add them. */
 FlowsigKey *flowsig_key_share (FlowsigKey *key);
 
+/* These also check that the halves of a pair belong together. */
 FlowsigKey *flowsig_key_from_spec (
     const gchar *scheme, const FlowsigKeySpec *spec, GError **error);
-FlowsigKey *flowsig_key_from_pkey (
-    EVP_PKEY *pkey, gboolean is_private, GError **error);
+FlowsigKey *flowsig_key_from_private_pkey (EVP_PKEY *pkey, GError **error);
 FlowsigKey *flowsig_key_from_public_info (
     const X509_PUBKEY *info, GError **error);
 FlowsigKey *flowsig_key_from_private_info (
     const PKCS8_PRIV_KEY_INFO *info, GError **error);
+FlowsigKey *flowsig_key_from_token (FlowsigModule *module,
+    const gchar *location, const gchar *passphrase, GError **error);
 
 guint32 flowsig_key_get_hint (const FlowsigKey *key);
 gboolean flowsig_key_equal (const FlowsigKey *a, const FlowsigKey *b);

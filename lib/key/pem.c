@@ -5,8 +5,8 @@
 
 #include "base/secret.h"
 
+#include <glib/gprintf.h>
 #include <openssl/evp.h>
-#include <string.h>
 
 #define DASHES "-----"
 #define BEGIN DASHES "BEGIN "
@@ -136,27 +136,22 @@ flowsig_pem_block_clear (FlowsigPemBlock *block)
   g_clear_pointer (&block->der, g_bytes_unref);
 }
 
+/* Not PEM_write_bio(), which frees the last line's bytes without wiping them.
+ */
 GBytes *
-flowsig_pem_write (const gchar *label, GBytes *der)
+flowsig_pem_write (const gchar *label, FlowsigSlice der)
 {
-  gsize size;
-  const guint8 *data = g_bytes_get_data (der, &size);
-  gsize room = 2 * (size + strlen (BEGIN DASHES "\n") + strlen (label)) + 8;
   guint8 *start;
-  g_autoptr (GBytes) buffer = flowsig_secret_new (room, &start);
-  gchar *text = (gchar *) start;
-  gsize used = (gsize) g_snprintf (text, room, BEGIN "%s" DASHES "\n", label);
+  g_autoptr (GBytes) buffer = flowsig_secret_new (
+      2 * (der.size + strlen (BEGIN DASHES "\n") + strlen (label)) + 8, &start);
+  guint8 *end =
+      start + g_sprintf ((gchar *) start, BEGIN "%s" DASHES "\n", label);
 
-  for (gsize done = 0; done < size; done += BYTES_PER_LINE) {
-    gint state = 0;
-    gint save = 0;
-
-    used += g_base64_encode_step (data + done,
-        MIN (BYTES_PER_LINE, size - done), FALSE, text + used, &state, &save);
-    used += g_base64_encode_close (FALSE, text + used, &state, &save);
-    text[used++] = '\n';
+  for (gsize done = 0; done < der.size; done += BYTES_PER_LINE) {
+    end += EVP_EncodeBlock (end, (const guint8 *) der.data + done,
+        (gint) MIN (BYTES_PER_LINE, der.size - done));
+    *end++ = '\n';
   }
-  used += (gsize) g_snprintf (
-      text + used, room - used, END "%s" DASHES "\n", label);
-  return flowsig_secret_copy (text, used);
+  end += g_sprintf ((gchar *) end, END "%s" DASHES "\n", label);
+  return flowsig_secret_copy (start, (gsize) (end - start));
 }

@@ -2,7 +2,7 @@
 /* PEM text, as editors, mail and shells leave it. */
 #pragma once
 
-#include <glib.h>
+#include "base/bytes.h"
 
 typedef struct
 {
@@ -24,4 +24,4 @@ void flowsig_pem_block_clear (FlowsigPemBlock *block);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigPemBlock, flowsig_pem_block_clear)
 
 /* The result is wiped when freed. */
-GBytes *flowsig_pem_write (const gchar *label, GBytes *der);
+GBytes *flowsig_pem_write (const gchar *label, FlowsigSlice der);

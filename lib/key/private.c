@@ -1,17 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reading and writing private keys. Nothing here ever prompts. */
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/secret.h"
-#include "key/effort.h"
 #include "key/file.h"
 #include "key/item.h"
 #include "key/key-private.h"
 #include "key/pem.h"
-#include "token/token.h"
 
 #include <openssl/pem.h>
-#include <string.h>
 
 /* OWASP's figure for PBKDF2 with HMAC-SHA-256. */
 #define PBKDF2_ITERATIONS 600000
@@ -31,15 +27,15 @@ explain_missing_algorithm (GError **error)
       g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_BAD_KEY,
           "it is encrypted with an old cipher that this OpenSSL has switched "
           "off; convert it with 'openssl pkey -provider legacy -provider "
-          "default "
-          "-aes256 -in OLD -out NEW'");
+          "default -aes256 -in OLD -out NEW'");
       return TRUE;
     }
     /* PKCS12_parse tells the kind of a key that it cannot read only here. */
     if (ERR_GET_REASON (code) == EVP_R_UNSUPPORTED_PRIVATE_KEY_ALGORITHM &&
         g_str_has_prefix (detail, "TYPE=")) {
       ASN1_OBJECT *oid = OBJ_txt2obj (detail + strlen ("TYPE="), 0);
-      gboolean missing = oid && !flowsig_scheme_check_oid (oid, error);
+      const FlowsigScheme *scheme;
+      gboolean missing = oid && !flowsig_scheme_for_oid (oid, &scheme, error);
 
       ASN1_OBJECT_free (oid);
       if (missing)
@@ -92,10 +88,10 @@ open_traditional (const FlowsigItem *item, const gchar *passphrase)
   return flowsig_decode_traditional ((FlowsigSlice){ plain, (gsize) size });
 }
 
-static void
+static gpointer
 refuse_public (GError **error)
 {
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF,
+  return flowsig_fail_null (error, WRONG_HALF,
       "this is a public key or a certificate, and signing needs the private "
       "key; give NAME.key, not NAME.pub");
 }
@@ -107,13 +103,11 @@ open_item (const FlowsigItem *item, const gchar *passphrase, GError **error)
   g_autoptr (EVP_PKEY) pkey = NULL;
 
   if (!flowsig_item_unlocks_within (
-          item, passphrase, FLOWSIG_MAX_UNLOCK_ROUNDS)) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_LIMIT,
+          item, passphrase, FLOWSIG_MAX_UNLOCK_ROUNDS))
+    return flowsig_fail_null (error, LIMIT,
         "opening this key would take more than %d rounds of hashing; if it is "
         "not damaged, save it again with 'openssl pkcs8 -topk8 -iter 600000'",
         FLOWSIG_MAX_UNLOCK_ROUNDS);
-    return NULL;
-  }
 
   ERR_clear_error ();
   switch (item->kind) {
@@ -126,13 +120,11 @@ open_item (const FlowsigItem *item, const gchar *passphrase, GError **error)
     case FLOWSIG_ITEM_PKCS12:
       if (PKCS12_parse (item->pkcs12, passphrase, &pkey, NULL, NULL) != 1)
         return refuse_locked (passphrase, error);
-      if (pkey)
-        return flowsig_key_from_pkey (pkey, TRUE, error);
-      refuse_public (error);
-      return NULL;
+      return pkey ? flowsig_key_from_private_pkey (pkey, error)
+                  : refuse_public (error);
     default:
       pkey = open_traditional (item, passphrase);
-      return pkey ? flowsig_key_from_pkey (pkey, TRUE, error)
+      return pkey ? flowsig_key_from_private_pkey (pkey, error)
                   : refuse_locked (passphrase, error);
   }
 }
@@ -145,17 +137,13 @@ find_private_item (const GPtrArray *items, GError **error)
   for (guint i = 0; i < items->len; i++) {
     if (!flowsig_item_is_private (items->pdata[i]))
       continue;
-    if (found) {
-      g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+    if (found)
+      return flowsig_fail_null (error, SETTING,
           "there are several private keys here; keep only the one to sign "
           "with");
-      return NULL;
-    }
     found = items->pdata[i];
   }
-  if (!found)
-    refuse_public (error);
-  return found;
+  return found ? found : refuse_public (error);
 }
 
 /**
@@ -204,7 +192,7 @@ flowsig_key_load_private (
   FlowsigModule *module = flowsig_module_for_location (location);
   if (module) {
     FlowsigKey *key =
-        flowsig_token_load_key (module, location, passphrase, error);
+        flowsig_key_from_token (module, location, passphrase, error);
 
     if (!key)
       flowsig_prefix_error_with_path (error, location);
@@ -251,25 +239,19 @@ flowsig_key_export_private (
 
   g_return_val_if_fail (key != NULL, NULL);
 
-  if (!key->material.is_private) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF,
-        "this key has only its public half");
-    return NULL;
-  }
-  if (key->material.token) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_WRONG_HALF,
+  if (!key->material.is_private)
+    return flowsig_fail_null (
+        error, WRONG_HALF, "this key has only its public half");
+  if (key->material.token)
+    return flowsig_fail_null (error, WRONG_HALF,
         "this private key is in hardware and cannot leave it; keep its URI, or "
         "export the public key");
-    return NULL;
-  }
-  if (passphrase && !*passphrase) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+  if (passphrase && !*passphrase)
+    return flowsig_fail_null (error, SETTING,
         "an empty passphrase protects nothing; choose one, or leave it out");
-    return NULL;
-  }
 
   g_autoptr (PKCS8_PRIV_KEY_INFO) info =
-      key->material.scheme->export_private (&key->material);
+      flowsig_material_export (&key->material);
   gint size = info ? encode_private (info, passphrase, &der) : -1;
   if (size <= 0) {
     flowsig_wipe_stack ();
@@ -277,9 +259,9 @@ flowsig_key_export_private (
     return NULL;
   }
 
-  g_autoptr (GBytes) bytes = g_bytes_new_static (der, (gsize) size);
-  GBytes *pem = flowsig_pem_write (
-      passphrase ? "ENCRYPTED PRIVATE KEY" : "PRIVATE KEY", bytes);
+  GBytes *pem =
+      flowsig_pem_write (passphrase ? "ENCRYPTED PRIVATE KEY" : "PRIVATE KEY",
+          (FlowsigSlice){ der, (gsize) size });
   OPENSSL_clear_free (der, (gsize) size);
   flowsig_wipe_stack ();
   return pem;

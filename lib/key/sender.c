@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "key/sender.h"
-
+/* A certificate's names, and what it may be used for. */
 #include "base/printable.h"
+#include "key/certificate.h"
 
 #include <openssl/x509v3.h>
 #include <string.h>

@@ -2,8 +2,6 @@
 /* DSA with SHA-256, as raw r || s. Unlike ECDSA's, its s has no twin. */
 #include "base/error.h"
 #include "scheme/evp.h"
-#include "scheme/historic.h"
-#include "scheme/gmp/number.h"
 
 #include <openssl/core_names.h>
 
@@ -19,9 +17,6 @@ dsa_generate (
 
   if (!flowsig_material_check_bits (material, bits, error))
     return FALSE;
-  if (bits < FLOWSIG_MIN_BITS)
-    return flowsig_evp_adopt_generated (
-        material, flowsig_historic_dsa (bits), error);
   if (bits != 2048 && bits != 3072)
     return flowsig_fail (
         error, SETTING, "new dsa keys have 2048 or 3072 bits, not %u", bits);
@@ -68,8 +63,6 @@ const FlowsigScheme flowsig_dsa_scheme = {
   .openssl_types = { "DSA" },
   .generate = dsa_generate,
   .adopt = dsa_adopt,
-  .export_private = flowsig_evp_export_private,
-  .free_state = flowsig_evp_free,
   .sign = flowsig_evp_sign_pair,
   .verify = flowsig_evp_verify_pair,
 };

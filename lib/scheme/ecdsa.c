@@ -4,9 +4,7 @@
 #include "scheme/evp.h"
 
 #include <openssl/core_names.h>
-#include <string.h>
 
-#define BITS 256
 #define SCALAR_SIZE 32
 
 static const guint8 group_order[SCALAR_SIZE] = { 0xff, 0xff, 0xff, 0xff, 0x00,
@@ -28,15 +26,6 @@ lower_s (const guint8 *s, guint8 *low)
   }
   if (memcmp (s, low, SCALAR_SIZE) < 0)
     memcpy (low, s, SCALAR_SIZE);
-}
-
-static gboolean
-ecdsa_generate (
-    FlowsigMaterial *material, const FlowsigKeySpec *spec, GError **error)
-{
-  return flowsig_evp_require_bits (material, spec->bits, BITS, error) &&
-      flowsig_evp_adopt_generated (
-          material, EVP_PKEY_Q_keygen (NULL, NULL, "EC", "P-256"), error);
 }
 
 static gboolean
@@ -80,7 +69,6 @@ static gboolean
 ecdsa_verify (const FlowsigMaterial *material, FlowsigSlice message,
     const guint8 *signature)
 {
-
   guint8 low[SCALAR_SIZE];
 
   /* OpenSSL refuses an r or s that is 0 or not below n. */
@@ -92,10 +80,10 @@ ecdsa_verify (const FlowsigMaterial *material, FlowsigSlice message,
 const FlowsigScheme flowsig_ecdsa_scheme = {
   .name = "ecdsa-p256",
   .openssl_types = { "EC" },
-  .generate = ecdsa_generate,
+  .only_bits = 256,
+  .curve = "P-256",
+  .generate = flowsig_evp_generate_fixed,
   .adopt = ecdsa_adopt,
-  .export_private = flowsig_evp_export_private,
-  .free_state = flowsig_evp_free,
   .sign = ecdsa_sign,
   .verify = ecdsa_verify,
 };

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "scheme/evp.h"
 
-#define BITS 256
 #define POINT_SIZE 32
 #define SIGNATURE_SIZE 64
 
@@ -36,15 +35,6 @@ is_sound_point (const EVP_PKEY *pkey)
 }
 
 static gboolean
-ed25519_generate (
-    FlowsigMaterial *material, const FlowsigKeySpec *spec, GError **error)
-{
-  return flowsig_evp_require_bits (material, spec->bits, BITS, error) &&
-      flowsig_evp_adopt_generated (
-          material, EVP_PKEY_Q_keygen (NULL, NULL, "ED25519"), error);
-}
-
-static gboolean
 ed25519_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
 {
   if (!is_sound_point (pkey))
@@ -59,10 +49,9 @@ const FlowsigScheme flowsig_ed25519_scheme = {
   .name = "ed25519",
   .check_cost = 2,
   .openssl_types = { "ED25519" },
-  .generate = ed25519_generate,
+  .only_bits = 256,
+  .generate = flowsig_evp_generate_fixed,
   .adopt = ed25519_adopt,
-  .export_private = flowsig_evp_export_private,
-  .free_state = flowsig_evp_free,
   .sign = flowsig_evp_sign_pure,
   .verify = flowsig_evp_verify_pure,
 };

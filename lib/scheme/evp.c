@@ -1,109 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Signing and verifying with OpenSSL. */
 #include "scheme/evp.h"
 
 #include "base/error.h"
-#include "token/token.h"
 
 /* Two 256-bit integers in a SEQUENCE. */
 #define MAX_PAIR_DER_SIZE 72
-
-/* Starting an operation looks up its algorithms, so each kind is started once
- * and then copied. These are set once, atomically, and only read after. */
-struct _FlowsigEvpTemplates
-{
-  EVP_MD_CTX *signing;
-  EVP_MD_CTX *verifying;
-};
-
-static gint
-report (EVP_PKEY_CTX *ctx)
-{
-  flowsig_key_spec_report (EVP_PKEY_CTX_get_app_data (ctx));
-  return 1;
-}
-
-EVP_PKEY *
-flowsig_evp_generate (EVP_PKEY_CTX *ctx, gboolean group_only,
-    const OSSL_PARAM *params, const FlowsigKeySpec *spec)
-{
-  g_autoptr (EVP_PKEY_CTX) owned = ctx;
-  EVP_PKEY *pkey = NULL;
-
-  if (!owned ||
-      (group_only ? EVP_PKEY_paramgen_init (owned)
-                  : EVP_PKEY_keygen_init (owned)) != 1 ||
-      (params && EVP_PKEY_CTX_set_params (owned, params) != 1))
-    return NULL;
-  EVP_PKEY_CTX_set_app_data (owned, (gpointer) spec);
-  EVP_PKEY_CTX_set_cb (owned, report);
-  return EVP_PKEY_generate (owned, &pkey) == 1 ? pkey : NULL;
-}
-
-gboolean
-flowsig_evp_adopt_generated (
-    FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
-{
-  g_autoptr (EVP_PKEY) owned = pkey;
-
-  if (!owned)
-    return flowsig_fail_openssl (error, "generate a key");
-  return material->scheme->adopt (material, owned, error);
-}
-
-gboolean
-flowsig_evp_require_bits (const FlowsigMaterial *material, guint bits,
-    guint only_size, GError **error)
-{
-  if (bits != 0 && bits != only_size)
-    return flowsig_fail (error, SETTING,
-        "%s keys always have %u bits; leave the size out",
-        material->scheme->name, only_size);
-  return TRUE;
-}
-
-gboolean
-flowsig_evp_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
-{
-  g_autoptr (EVP_PKEY_CTX) ctx = EVP_PKEY_CTX_new_from_pkey (NULL, pkey, NULL);
-  guint8 *der = NULL;
-
-  if (!ctx || EVP_PKEY_public_check (ctx) != 1)
-    return flowsig_material_refuse (
-        material, "it fails OpenSSL's checks", error);
-
-  gint size = i2d_PUBKEY (pkey, &der);
-  if (size <= 0)
-    return flowsig_fail_openssl (error, "encode the public key");
-  material->public_der = g_bytes_new (der, (gsize) size);
-  OPENSSL_free (der);
-
-  if (EVP_PKEY_up_ref (pkey) != 1)
-    return flowsig_fail_openssl (error, "keep the key");
-  material->state = pkey;
-  material->templates = g_new0 (FlowsigEvpTemplates, 1);
-  material->bits = (guint) EVP_PKEY_get_bits (pkey);
-  return TRUE;
-}
-
-PKCS8_PRIV_KEY_INFO *
-flowsig_evp_export_private (const FlowsigMaterial *material)
-{
-  return EVP_PKEY2PKCS8 (material->state);
-}
-
-void
-flowsig_evp_free (gpointer state)
-{
-  EVP_PKEY_free (state);
-}
-
-void
-flowsig_evp_templates_free (FlowsigEvpTemplates *templates)
-{
-  EVP_MD_CTX_free (templates->signing);
-  EVP_MD_CTX_free (templates->verifying);
-  g_free (templates);
-}
 
 static EVP_MD_CTX *
 start_operation (const FlowsigMaterial *material, gboolean signs,

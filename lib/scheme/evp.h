@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the schemes that OpenSSL implements share. Their state is an EVP_PKEY.
- */
+/* What OpenSSL's schemes share. Their state is an EVP_PKEY. */
 #pragma once
 
 #include "scheme/scheme.h"
+
+/* Starting an operation looks up its algorithms, so each kind is started once
+ * and then copied. These are set once, atomically, and only read after. */
+typedef struct _FlowsigEvpTemplates
+{
+  EVP_MD_CTX *signing;
+  EVP_MD_CTX *verifying;
+} FlowsigEvpTemplates;
 
 /* Takes `ctx`, and gives NULL on failure. */
 EVP_PKEY *flowsig_evp_generate (EVP_PKEY_CTX *ctx, gboolean group_only,
@@ -13,18 +20,14 @@ EVP_PKEY *flowsig_evp_generate (EVP_PKEY_CTX *ctx, gboolean group_only,
 gboolean flowsig_evp_adopt_generated (
     FlowsigMaterial *material, EVP_PKEY *pkey, GError **error);
 
-/* For a scheme whose keys have only one size. */
-gboolean flowsig_evp_require_bits (const FlowsigMaterial *material, guint bits,
-    guint only_size, GError **error);
+/* The `generate` of a scheme with `only_bits`. */
+gboolean flowsig_evp_generate_fixed (
+    FlowsigMaterial *material, const FlowsigKeySpec *spec, GError **error);
 
 /* Validates the key, and sets `state`, `templates`, `bits` and `public_der`. */
 gboolean flowsig_evp_adopt (
     FlowsigMaterial *material, EVP_PKEY *pkey, GError **error);
-
-PKCS8_PRIV_KEY_INFO *flowsig_evp_export_private (
-    const FlowsigMaterial *material);
-void flowsig_evp_free (gpointer state);
-void flowsig_evp_templates_free (FlowsigEvpTemplates *templates);
+void flowsig_evp_clear (FlowsigMaterial *material);
 
 /* `digest` is NULL for a scheme that hashes by itself. `size` is the room in
  * `signature` before the call, and the bytes written after it. A key must

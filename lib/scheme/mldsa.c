@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* ML-DSA-44 (FIPS 204) as OpenSSL signs by default: pure, hedged, and with an
- * empty context. Only names tie this to OpenSSL 3.5, so any build can run it.
- */
+ * empty context. Only names tie this to OpenSSL 3.5, so any build runs it. */
 #include "base/error.h"
 #include "scheme/evp.h"
 
@@ -36,19 +35,6 @@ mldsa_is_available (GError **error)
 }
 
 static gboolean
-mldsa_generate (
-    FlowsigMaterial *material, const FlowsigKeySpec *spec, GError **error)
-{
-  if (!mldsa_is_available (error) ||
-      !flowsig_evp_require_bits (material, spec->bits, BITS, error))
-    return FALSE;
-  return flowsig_evp_adopt_generated (material,
-      flowsig_evp_generate (EVP_PKEY_CTX_new_from_name (NULL, ALGORITHM, NULL),
-          FALSE, NULL, spec),
-      error);
-}
-
-static gboolean
 mldsa_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
 {
   material->signature_size = SIGNATURE_SIZE;
@@ -61,10 +47,9 @@ const FlowsigScheme flowsig_mldsa_scheme = {
   .openssl_types = { ALGORITHM },
   .recent_oid = "2.16.840.1.101.3.4.3.17",
   .is_available = mldsa_is_available,
-  .generate = mldsa_generate,
+  .only_bits = BITS,
+  .generate = flowsig_evp_generate_fixed,
   .adopt = mldsa_adopt,
-  .export_private = flowsig_evp_export_private,
-  .free_state = flowsig_evp_free,
   .sign = flowsig_evp_sign_pure,
   .verify = flowsig_evp_verify_pure,
 };

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* RSASSA-PSS with SHA-256, MGF1 on SHA-256 and a 32-byte salt. */
 #include "base/error.h"
-#include "scheme/gmp/bignum.h"
 #include "scheme/evp.h"
-#include "scheme/historic.h"
 #include "scheme/gmp/number.h"
 
 #include <openssl/core_names.h>
@@ -28,11 +26,8 @@ rsa_generate (
         "the size of new rsa keys is a multiple of 8 bits, which %u is not",
         bits);
   return flowsig_evp_adopt_generated (material,
-      bits < FLOWSIG_MIN_BITS
-          ? flowsig_historic_rsa (bits)
-          : flowsig_evp_generate (
-                EVP_PKEY_CTX_new_from_name (NULL, "RSA", NULL), FALSE, params,
-                spec),
+      flowsig_evp_generate (
+          EVP_PKEY_CTX_new_from_name (NULL, "RSA", NULL), FALSE, params, spec),
       error);
 }
 
@@ -127,8 +122,6 @@ const FlowsigScheme flowsig_rsa_scheme = {
   .openssl_types = { "RSA", "RSA-PSS" },
   .generate = rsa_generate,
   .adopt = rsa_adopt,
-  .export_private = flowsig_evp_export_private,
-  .free_state = flowsig_evp_free,
   .sign = rsa_sign,
   .verify = rsa_verify,
 };

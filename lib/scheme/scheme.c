@@ -2,8 +2,9 @@
 #include "scheme/scheme.h"
 
 #include "base/error.h"
-#include "scheme/evp.h"
 #include "base/printable.h"
+#include "scheme/evp.h"
+#include "scheme/gmp/native.h"
 
 /* The smallest key in Wong and Lam's paper. */
 #define MIN_WEAK_BITS 384
@@ -40,9 +41,8 @@ flowsig_scheme_by_name (const gchar *name, GError **error)
 
   g_autofree gchar *shown = flowsig_printable (name);
   g_autofree gchar *names = list_schemes ();
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+  return flowsig_fail_null (error, SETTING,
       "there is no scheme '%s'; choose one of %s", shown, names);
-  return NULL;
 }
 
 const FlowsigScheme *
@@ -56,36 +56,25 @@ flowsig_scheme_for_pkey (const EVP_PKEY *pkey, GError **error)
 
   const gchar *type = EVP_PKEY_get0_type_name (pkey);
   g_autofree gchar *names = list_schemes ();
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_BAD_KEY,
+  return flowsig_fail_null (error, BAD_KEY,
       "%s keys are not supported; use one of %s, as from 'flowsig keygen NAME'",
       type ? type : "such", names);
-  return NULL;
-}
-
-static gboolean
-oid_is (const ASN1_OBJECT *oid, const gchar *dotted)
-{
-  gchar text[80] = "";
-
-  OBJ_obj2txt (text, sizeof text, oid, 1);
-  return g_strcmp0 (text, dotted) == 0;
-}
-
-const FlowsigScheme *
-flowsig_scheme_for_oid (const ASN1_OBJECT *oid)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (schemes); i++)
-    if (schemes[i]->oid && oid_is (oid, schemes[i]->oid))
-      return schemes[i];
-  return NULL;
 }
 
 gboolean
-flowsig_scheme_check_oid (const ASN1_OBJECT *oid, GError **error)
+flowsig_scheme_for_oid (
+    const ASN1_OBJECT *oid, const FlowsigScheme **scheme, GError **error)
 {
-  for (gsize i = 0; i < G_N_ELEMENTS (schemes); i++)
-    if (schemes[i]->recent_oid && oid_is (oid, schemes[i]->recent_oid))
+  gchar dotted[80] = "";
+
+  *scheme = NULL;
+  OBJ_obj2txt (dotted, sizeof dotted, oid, 1);
+  for (gsize i = 0; i < G_N_ELEMENTS (schemes); i++) {
+    if (g_strcmp0 (dotted, schemes[i]->recent_oid) == 0)
       return schemes[i]->is_available (error);
+    if (g_strcmp0 (dotted, schemes[i]->oid) == 0)
+      *scheme = schemes[i];
+  }
   return TRUE;
 }
 
@@ -125,11 +114,20 @@ flowsig_material_refuse (
       material->scheme->name, why);
 }
 
+PKCS8_PRIV_KEY_INFO *
+flowsig_material_export (const FlowsigMaterial *material)
+{
+  return material->scheme->oid ? flowsig_native_export_private (material)
+                               : EVP_PKEY2PKCS8 (material->state);
+}
+
 void
 flowsig_material_clear (FlowsigMaterial *material)
 {
-  g_clear_pointer (&material->templates, flowsig_evp_templates_free);
-  if (material->state)
+  g_clear_pointer (&material->token, flowsig_token_free);
+  if (material->templates)
+    flowsig_evp_clear (material);
+  else if (material->state)
     material->scheme->free_state (g_steal_pointer (&material->state));
   g_clear_pointer (&material->public_der, g_bytes_unref);
   g_clear_pointer (&material->private_numbers, g_bytes_unref);

@@ -2,11 +2,17 @@
 /* A signature scheme. The trusted key chooses it, never a packet. */
 #pragma once
 
-#include "base/openssl.h"
-#include "scheme/gmp/number.h"
+#include "token/token.h"
+
+#include <flowsig/key.h>
+
+/* For schemes whose strength is the size of a modulus. */
+#define FLOWSIG_MIN_BITS 2048
+#define FLOWSIG_DEFAULT_BITS 3072
+#define FLOWSIG_MAX_BITS 8192
 
 typedef struct _FlowsigScheme FlowsigScheme;
-typedef struct _FlowsigEvpTemplates FlowsigEvpTemplates;
+typedef struct _FlowsigNumber FlowsigNumber;
 
 /* What kind of key to make. Zero is the default for each member. */
 typedef struct
@@ -19,6 +25,8 @@ typedef struct
   gboolean allow_weak;
   FlowsigProgressFunc progress;
   gpointer user_data;
+  /* ElGamal's safe prime, in place of the standard one of that size. */
+  const BIGNUM *prime;
 } FlowsigKeySpec;
 
 void flowsig_key_spec_report (const FlowsigKeySpec *spec);
@@ -38,9 +46,9 @@ typedef struct
   GBytes *public_der;
 
   /* Only in a key of a scheme of OpenSSL's. */
-  FlowsigEvpTemplates *templates;
+  struct _FlowsigEvpTemplates *templates;
   /* Signs for a key in hardware, whose `state` is only the public half. */
-  struct _FlowsigToken *token;
+  FlowsigToken *token;
 
   /* Only in a private key of a scheme on GMP. */
   GBytes *private_numbers;
@@ -59,8 +67,12 @@ struct _FlowsigScheme
   /* One wrong signature can give away the key, so each is verified first. */
   gboolean faults_leak_key;
 
-  /* A scheme of OpenSSL's has its names for the key type, and `adopt`. */
+  /* A scheme of OpenSSL's has its names for the key type, and `adopt`. If its
+   * keys have only one size, flowsig_evp_generate_fixed() reads the next two.
+   */
   const gchar *openssl_types[2];
+  guint only_bits;
+  const gchar *curve;
   gboolean (*adopt) (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error);
 
   /* One that an older OpenSSL lacks also has the identifier in its key files,
@@ -68,24 +80,22 @@ struct _FlowsigScheme
   const gchar *recent_oid;
   gboolean (*is_available) (GError **error);
 
-  /* A scheme on GMP has an object identifier, and `load`, which also says how
-   * many of the numbers are public. */
+  /* A scheme on GMP has an object identifier, `free_state`, and `load`, which
+   * also says how many of the numbers are public. */
   const gchar *oid;
   gboolean (*load) (FlowsigMaterial *material, const FlowsigNumber *numbers,
       gsize count, gsize *n_public, GError **error);
+  GDestroyNotify free_state;
 
   gboolean (*generate) (
       FlowsigMaterial *material, const FlowsigKeySpec *spec, GError **error);
-  PKCS8_PRIV_KEY_INFO *(*export_private) (const FlowsigMaterial *material);
-  GDestroyNotify free_state;
 
   /* A signature has signature_size bytes, and only one encoding verifies. */
   gboolean (*sign) (const FlowsigMaterial *material, FlowsigSlice message,
       guint8 *signature, GError **error);
   gboolean (*verify) (const FlowsigMaterial *material, FlowsigSlice message,
       const guint8 *signature);
-  /* With several levels, `verify` checks the first, and this one of the rest.
-   */
+  /* With several levels, `verify` checks the first, and this any other. */
   gboolean (*verify_level) (
       const FlowsigMaterial *material, const guint8 *signature, guint level);
 };
@@ -104,19 +114,20 @@ const FlowsigScheme *flowsig_scheme_by_name (const gchar *name, GError **error);
 const FlowsigScheme *flowsig_scheme_for_pkey (
     const EVP_PKEY *pkey, GError **error);
 
-/* NULL unless a scheme on GMP has this identifier. */
-const FlowsigScheme *flowsig_scheme_for_oid (const ASN1_OBJECT *oid);
+/* Sets `scheme` to the one on GMP that has this identifier, or to NULL. FALSE
+ * if it identifies a scheme that the OpenSSL in use lacks. */
+gboolean flowsig_scheme_for_oid (
+    const ASN1_OBJECT *oid, const FlowsigScheme **scheme, GError **error);
 
-/* FALSE if this identifies a scheme that the OpenSSL in use lacks. */
-gboolean flowsig_scheme_check_oid (const ASN1_OBJECT *oid, GError **error);
-
-/* For schemes whose strength is the size of a modulus. */
 gboolean flowsig_material_check_bits (
     const FlowsigMaterial *material, guint bits, GError **error);
 
 /* Sets an error that says why the key is not valid, and returns FALSE. */
 gboolean flowsig_material_refuse (
     const FlowsigMaterial *material, const gchar *why, GError **error);
+
+/* NULL on failure. */
+PKCS8_PRIV_KEY_INFO *flowsig_material_export (const FlowsigMaterial *material);
 
 void flowsig_material_clear (FlowsigMaterial *material);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigMaterial, flowsig_material_clear)

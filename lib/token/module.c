@@ -2,36 +2,12 @@
 #include "token/module.h"
 
 #include "base/error.h"
-#include "token/engine.h"
-#include "token/prompt.h"
-#include "token/uri.h"
 
 #include <openssl/provider.h>
 #include <openssl/store.h>
 
 /* Ends the search in a store that fails without ever reaching its end. */
 #define MAX_STORE_ERRORS 16
-
-struct _FlowsigModule
-{
-  const gchar *provider;
-  const gchar *how_to_install;
-  const gchar *how_to_reach;
-  const gchar *how_to_find;
-
-  /* Neither a TPM connection nor every PKCS#11 driver is safe for threads. */
-  GMutex lock;
-  /* The PKCS#11 module stays loaded for good, since unloading a driver closes
-   * the sessions of everything else in the process. */
-  gboolean started;
-  gboolean uses_engine;
-  OSSL_LIB_CTX *context;
-  UI_METHOD *ui;
-
-  const gchar *pin;
-  /* How often it has asked for the PIN. */
-  guint asked;
-};
 
 static FlowsigModule pkcs11_module = {
   .provider = "pkcs11",
@@ -115,87 +91,89 @@ answer_default_prompt (UI *ui, UI_STRING *prompt)
 }
 
 void
-flowsig_module_enter (const FlowsigModuleKey *key, const gchar *pin)
+flowsig_module_enter (const FlowsigToken *token)
 {
-  g_mutex_lock (&key->module->lock);
-  key->module->pin = pin;
-  key->module->asked = 0;
-  if (key->module == &pkcs11_module)
+  g_mutex_lock (&token->module->lock);
+  token->module->pin = token->pin;
+  token->module->asked = 0;
+  if (token->module == &pkcs11_module)
     flowsig_prompts_divert (answer_default_prompt);
   ERR_clear_error ();
 }
 
 void
-flowsig_module_leave (const FlowsigModuleKey *key)
+flowsig_module_leave (const FlowsigToken *token)
 {
   /* The context may be freed before this thread ends. */
-  if (key->own_providers[0])
-    OPENSSL_thread_stop_ex (key->context);
+  if (token->own_providers[0])
+    OPENSSL_thread_stop_ex (token->context);
   ERR_clear_error ();
   flowsig_prompts_restore ();
-  key->module->pin = NULL;
-  g_mutex_unlock (&key->module->lock);
+  token->module->pin = NULL;
+  g_mutex_unlock (&token->module->lock);
 }
 
 void
-flowsig_module_clear_key (FlowsigModuleKey *key)
+flowsig_module_clear_key (FlowsigToken *token)
 {
-  g_clear_pointer (&key->pkey, EVP_PKEY_free);
-  if (key->own_providers[0]) {
-    g_clear_pointer (&key->own_providers[1], OSSL_PROVIDER_unload);
-    g_clear_pointer (&key->own_providers[0], OSSL_PROVIDER_unload);
-    g_clear_pointer (&key->context, OSSL_LIB_CTX_free);
+  g_clear_pointer (&token->pkey, EVP_PKEY_free);
+  if (token->own_providers[0]) {
+    g_clear_pointer (&token->own_providers[1], OSSL_PROVIDER_unload);
+    g_clear_pointer (&token->own_providers[0], OSSL_PROVIDER_unload);
+    g_clear_pointer (&token->context, OSSL_LIB_CTX_free);
   }
 }
 
 static gboolean
-make_context (FlowsigModuleKey *key)
+make_context (FlowsigToken *token)
 {
-  key->context = OSSL_LIB_CTX_new ();
-  if (!key->context)
+  token->context = OSSL_LIB_CTX_new ();
+  if (!token->context)
     return FALSE;
-  key->own_providers[0] = OSSL_PROVIDER_load (key->context, "default");
-  if (!key->own_providers[0]) {
-    g_clear_pointer (&key->context, OSSL_LIB_CTX_free);
+  token->own_providers[0] = OSSL_PROVIDER_load (token->context, "default");
+  if (!token->own_providers[0]) {
+    g_clear_pointer (&token->context, OSSL_LIB_CTX_free);
     return FALSE;
   }
-  key->own_providers[1] =
-      OSSL_PROVIDER_load (key->context, key->module->provider);
-  return key->own_providers[1] != NULL;
+  token->own_providers[1] =
+      OSSL_PROVIDER_load (token->context, token->module->provider);
+  return token->own_providers[1] != NULL;
 }
 
 static gboolean
-refuse_unreachable (
-    const FlowsigModule *module, const FlowsigTrouble *trouble, GError **error)
+refuse_unreachable (const FlowsigModule *module,
+    const FlowsigDiagnosis *diagnosis, GError **error)
 {
   return flowsig_fail (error, SETTING,
-      "the hardware cannot be reached (%s); %s", trouble->reason,
+      "the hardware cannot be reached (%s); %s", diagnosis->reason,
       module->how_to_reach);
 }
 
 /* Tries what is left after make_context() has failed. */
 static gboolean
-fall_back (FlowsigModuleKey *key, const gchar *scheme, GError **error)
+fall_back (FlowsigToken *token, const gchar *scheme, GError **error)
 {
-  FlowsigModule *module = key->module;
+  FlowsigModule *module = token->module;
   /* The errors' text is in the provider, which is about to be unloaded. */
-  FlowsigTrouble trouble = flowsig_trouble_collect ();
+  FlowsigDiagnosis diagnosis = flowsig_diagnose ();
 
-  flowsig_module_clear_key (key);
+  flowsig_module_clear_key (token);
+#if FLOWSIG_HAS_ENGINES
   module->uses_engine =
-      module == &pkcs11_module && flowsig_engine_start (module->ui, module);
+      module == &pkcs11_module && flowsig_engine_start (module);
+#endif
   if (module->uses_engine || default_context_opens (scheme))
     return TRUE;
-  if (!trouble.no_module)
-    return refuse_unreachable (module, &trouble, error);
+  if (!diagnosis.no_module)
+    return refuse_unreachable (module, &diagnosis, error);
   return flowsig_fail (error, SETTING, "OpenSSL has no module for %s: URIs; %s",
       scheme, module->how_to_install);
 }
 
 static gboolean
-choose_context (FlowsigModuleKey *key, const gchar *scheme, GError **error)
+choose_context (FlowsigToken *token, const gchar *scheme, GError **error)
 {
-  FlowsigModule *module = key->module;
+  FlowsigModule *module = token->module;
 
   if (!module->ui)
     module->ui = UI_create_method ("flowsig");
@@ -205,17 +183,17 @@ choose_context (FlowsigModuleKey *key, const gchar *scheme, GError **error)
   /* On one connection, two keys with the same handle would share a password,
    * and freeing either would close both. */
   if (module == &tpm_module)
-    return make_context (key) || fall_back (key, scheme, error);
+    return make_context (token) || fall_back (token, scheme, error);
 
   if (module == &pkcs11_module && !module->started) {
-    if (!default_context_opens (scheme) && !make_context (key) &&
-        !fall_back (key, scheme, error))
+    if (!default_context_opens (scheme) && !make_context (token) &&
+        !fall_back (token, scheme, error))
       return FALSE;
     module->started = TRUE;
-    module->context = key->context;
-    key->own_providers[0] = key->own_providers[1] = NULL;
+    module->context = token->context;
+    token->own_providers[0] = token->own_providers[1] = NULL;
   }
-  key->context = module->context;
+  token->context = module->context;
   return TRUE;
 }
 
@@ -236,12 +214,11 @@ is_same_key (const EVP_PKEY *one, const EVP_PKEY *other)
 
 /* Sets `several`, and returns NULL, if the URI leaves a choice. */
 static EVP_PKEY *
-load_from_store (
-    const FlowsigModuleKey *key, const gchar *uri, gboolean *several)
+load_from_store (const FlowsigToken *token, const gchar *uri, gboolean *several)
 {
-  FlowsigModule *module = key->module;
+  FlowsigModule *module = token->module;
   OSSL_STORE_CTX *store = OSSL_STORE_open_ex (
-      uri, key->context, NULL, module->ui, module, NULL, NULL, NULL);
+      uri, token->context, NULL, module->ui, module, NULL, NULL, NULL);
   g_autoptr (EVP_PKEY) pkey = NULL;
   guint errors = 0;
 
@@ -266,110 +243,72 @@ load_from_store (
 }
 
 static EVP_PKEY *
-load_from_engine (FlowsigModule *module, const gchar *uri)
-{
-  if (module->pin || !flowsig_engine_holds_pin ())
-    return flowsig_engine_load (uri, module->pin);
-  module->asked = 1;
-  return NULL;
-}
-
-static EVP_PKEY *
-load_with_pin (const FlowsigModuleKey *key, const gchar *uri, const gchar *pin,
+load_with_pin (const FlowsigToken *token, const gchar *uri, const gchar *pin,
     gboolean *several)
 {
-  key->module->pin = pin;
-  key->module->asked = 0;
+  token->module->pin = pin;
+  token->module->asked = 0;
   ERR_clear_error ();
-  return load_from_store (key, uri, several);
+  return load_from_store (token, uri, several);
 }
 
 /* pkcs11-provider would try the PIN on every token that matches, and does not
  * say when one refuses it. A load without the PIN costs no try, and counts the
  * tokens that are not logged in. */
 static gboolean
-load_from_provider (FlowsigModuleKey *key, const gchar *uri, gboolean *several,
+load_from_provider (FlowsigToken *token, const gchar *uri, gboolean *several,
     gboolean *wrong_pin, GError **error)
 {
-  FlowsigModule *module = key->module;
-  const gchar *pin = module->pin;
+  FlowsigModule *module = token->module;
 
-  key->pkey = load_with_pin (key, uri, NULL, several);
-  if (!key->pkey && !*several && module->asked > 0 && pin) {
+  token->pkey = load_with_pin (token, uri, NULL, several);
+  if (!token->pkey && !*several && module->asked > 0 && token->pin) {
     if (module->asked > 1)
       return flowsig_fail (error, SETTING,
           "several tokens match, and the PIN would cost the others a try; name "
           "one, as with token= or serial=");
-    key->pkey = load_with_pin (key, uri, pin, several);
-    if (!key->pkey && !*several) {
-      key->pkey = load_with_pin (key, uri, NULL, several);
-      *wrong_pin = !key->pkey && module->asked > 0;
+    token->pkey = load_with_pin (token, uri, token->pin, several);
+    if (!token->pkey && !*several) {
+      token->pkey = load_with_pin (token, uri, NULL, several);
+      *wrong_pin = !token->pkey && module->asked > 0;
     }
   }
-  module->pin = pin;
+  module->pin = token->pin;
   return TRUE;
 }
 
 gboolean
-flowsig_module_blame_pin (
-    const FlowsigModule *module, const FlowsigTrouble *trouble, GError **error)
+flowsig_module_load_key (FlowsigToken *token, const gchar *uri, GError **error)
 {
-  const gchar *message;
+  FlowsigModule *module = token->module;
+  gboolean several = FALSE, wrong_pin = FALSE;
 
-  if (trouble->locked)
-    message = "the PIN is locked or has expired; have the token's "
-              "administrator reset it, or wait for a TPM's lockout to end";
-  else if (!module->pin && (trouble->wrong_pin || module->asked > 0))
-    message = "the key needs a PIN; give it as the passphrase";
-  else if (trouble->wrong_pin)
-    message = "the PIN is wrong; correct it before the next try, because a few "
-              "wrong ones lock the hardware";
-  else
-    return FALSE;
-  g_set_error_literal (error, FLOWSIG_ERROR, FLOWSIG_ERROR_PASSPHRASE, message);
-  return TRUE;
-}
-
-static void
-explain_no_key (
-    const FlowsigModule *module, gboolean *wrong_pin, GError **error)
-{
-  FlowsigTrouble trouble = flowsig_trouble_collect ();
-
-  trouble.wrong_pin |= *wrong_pin;
-  *wrong_pin = trouble.wrong_pin;
-  if (flowsig_module_blame_pin (module, &trouble, error))
-    return;
-  if (trouble.no_driver)
-    refuse_unreachable (module, &trouble, error);
-  else
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_NO_KEY,
-        "no such token or private key was found (%s); %s", trouble.reason,
-        module->how_to_find);
-}
-
-gboolean
-flowsig_module_load_key (FlowsigModuleKey *key, const gchar *uri,
-    gboolean *wrong_pin, GError **error)
-{
-  FlowsigModule *module = key->module;
-  gboolean several = FALSE;
-
-  if (!choose_context (key, g_uri_peek_scheme (uri), error))
+  if (!choose_context (token, g_uri_peek_scheme (uri), error))
     return FALSE;
   ERR_clear_error ();
 
   if (module != &pkcs11_module)
-    key->pkey = load_from_store (key, uri, &several);
+    token->pkey = load_from_store (token, uri, &several);
+#if FLOWSIG_HAS_ENGINES
   else if (module->uses_engine)
-    key->pkey = load_from_engine (module, uri);
-  else if (!load_from_provider (key, uri, &several, wrong_pin, error))
+    token->pkey = flowsig_engine_load (module, uri);
+#endif
+  else if (!load_from_provider (token, uri, &several, &wrong_pin, error))
     return FALSE;
 
   if (several)
     return flowsig_fail (error, SETTING,
         "several private keys match; name one, as with object= or id=");
-  if (!key->pkey)
-    explain_no_key (module, wrong_pin, error);
-  return key->pkey != NULL;
+  if (token->pkey)
+    return TRUE;
+
+  FlowsigDiagnosis diagnosis = flowsig_diagnose ();
+  diagnosis.wrong_pin |= wrong_pin;
+  if (flowsig_blame_pin (token, &diagnosis, error))
+    return FALSE;
+  if (diagnosis.no_driver)
+    return refuse_unreachable (module, &diagnosis, error);
+  return flowsig_fail (error, NO_KEY,
+      "no such token or private key was found (%s); %s", diagnosis.reason,
+      module->how_to_find);
 }

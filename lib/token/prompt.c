@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "token/prompt.h"
+/* pkcs11-provider asks through OpenSSL's default UI, which is the terminal,
+ * when it gets no PIN from its caller and whenever it needs one to sign. */
+#include "token/module.h"
 
 static _Thread_local FlowsigPromptFunc diverted_to;
 /* Never freed, since another thread's UI may still use it. */

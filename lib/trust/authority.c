@@ -2,7 +2,6 @@
 #include "trust/authority.h"
 
 #include "key/certificate.h"
-#include "key/sender.h"
 #include "trust/pieces.h"
 
 #include <openssl/x509v3.h>

@@ -7,7 +7,6 @@
 #include "key/file.h"
 #include "key/item.h"
 #include "key/key-private.h"
-#include "key/sender.h"
 
 #include <openssl/x509v3.h>
 

@@ -2,7 +2,7 @@
 /* Key files, certificates, CRLs, passphrase files and token URIs. */
 #include "command.h"
 #include "trust/authority.h"
-#include "key/effort.h"
+#include "key/item.h"
 #include "key/file.h"
 #include "trust/keyring-private.h"
 #include "key/pem.h"
@@ -10,8 +10,8 @@
 #include "pki.h"
 #include "samples.h"
 #include "scheme/gmp/native.h"
-#include "token/module.h"
-#include "token/uri.h"
+#include "token/token.h"
+#include "bench/weak-keys.h"
 
 #define MAX_NUMBERS 300
 #define MAX_ROUNDS 5000
@@ -275,8 +275,7 @@ add_numbers (guint scheme, guint levels)
       sample_weak_key_new (gmp_schemes[scheme], levels);
   g_autoptr (GByteArray) chunks = g_byte_array_new ();
   FlowsigNumber *numbers;
-  g_autoptr (GBytes) storage =
-      flowsig_native_get_numbers (&key->material, &numbers);
+  g_autoptr (GBytes) storage = weak_key_get_numbers (key, &numbers);
 
   for (gsize i = 0; flowsig_number_bits (&numbers[i]) > 0; i++) {
     guint8 digits[sizeof (FlowsigNumber)];

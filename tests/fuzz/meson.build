@@ -9,11 +9,11 @@ fuzz_targets = {
   'stream': [],
 }
 
-fuzz_deps = [commands_dep, test_pki_dep]
+fuzz_deps = [commands_dep, test_pki_dep, weak_keys_dep]
 if have_groups
   fuzz_deps += declare_dependency(
     link_with: static_library('fuzz-party', '../group/party.c',
-      dependencies: [network_dep, test_support_dep],
+      dependencies: [network_dep, test_support_dep, weak_keys_dep],
       build_by_default: false),
     include_directories: include_directories('../group'),
     dependencies: network_dep)

@@ -4,6 +4,7 @@
 #include "linked/code.h"
 #include "verify/verifier-private.h"
 #include "key/key-private.h"
+#include "bench/weak-keys.h"
 
 #define WEAK_BITS 768
 #define N_SHAPES 10
@@ -11,9 +12,9 @@
 FlowsigKey *
 sample_weak_key_new (const gchar *scheme, guint levels)
 {
-  const FlowsigKeySpec spec = { WEAK_BITS, levels, .allow_weak = TRUE };
+  const FlowsigKeySpec spec = { WEAK_BITS, levels };
   g_autoptr (GError) error = NULL;
-  FlowsigKey *key = flowsig_key_from_spec (scheme, &spec, &error);
+  FlowsigKey *key = weak_key_new (scheme, &spec, &error);
 
   g_assert_no_error (error);
   return key;

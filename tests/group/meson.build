@@ -1,6 +1,6 @@
 party_dep = declare_dependency(
   link_with: static_library('party', 'adversary.c', 'history.c', 'party.c',
-    dependencies: [network_dep, test_support_dep]),
+    dependencies: [network_dep, test_support_dep, weak_keys_dep]),
   dependencies: [network_dep, test_support_dep])
 
 # NAME.c for each test, with the functions that it replaces by __wrap_ ones.

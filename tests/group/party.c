@@ -2,17 +2,18 @@
 #include "party.h"
 
 #include "key/key-private.h"
+#include "bench/weak-keys.h"
 
 FlowsigKey *
 party_key (guint index)
 {
-  static const FlowsigKeySpec spec = { .bits = 512, .allow_weak = TRUE };
+  static const FlowsigKeySpec spec = { .bits = 512 };
   static FlowsigKey *keys[PARTY_KEYS];
   g_autoptr (GError) error = NULL;
 
   g_assert_cmpuint (index, <, PARTY_KEYS);
   if (!keys[index])
-    keys[index] = flowsig_key_from_spec ("rsa", &spec, &error);
+    keys[index] = weak_key_new ("rsa", &spec, &error);
   g_assert_no_error (error);
   return keys[index];
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "forge.h"
 
-#include "scheme/gmp/bignum.h"
 #include "scheme/gmp/native.h"
+#include "bench/weak-keys.h"
 
 #include <openssl/core_names.h>
 
@@ -11,11 +11,9 @@
 FlowsigKey *
 forge_weak_key (const gchar *scheme, guint bits, guint rounds)
 {
-  const FlowsigKeySpec spec = {
-    .bits = bits, .rounds = rounds, .allow_weak = TRUE
-  };
+  const FlowsigKeySpec spec = { .bits = bits, .rounds = rounds };
   g_autoptr (GError) error = NULL;
-  FlowsigKey *key = flowsig_key_from_spec (scheme, &spec, &error);
+  FlowsigKey *key = weak_key_new (scheme, &spec, &error);
 
   g_assert_no_error (error);
   return key;
@@ -44,8 +42,7 @@ void
 forge_get_number (const FlowsigKey *key, gsize index, mpz_ptr value)
 {
   FlowsigNumber *numbers;
-  g_autoptr (GBytes) storage =
-      flowsig_native_get_numbers (&key->material, &numbers);
+  g_autoptr (GBytes) storage = weak_key_get_numbers (key, &numbers);
   mpz_t view;
 
   mpz_set (value, flowsig_number_view (&numbers[index], view));

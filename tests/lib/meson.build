@@ -1,7 +1,7 @@
 craft_dep = declare_dependency(
   link_with: static_library('craft', 'craft.c', 'forge.c', 'rig.c',
-    dependencies: [flowsig_internal_dep, test_support_dep]),
-  dependencies: [test_support_dep, flowsig_internal_dep])
+    dependencies: [weak_keys_dep, test_support_dep]),
+  dependencies: [test_support_dep, weak_keys_dep])
 
 siege_dep = declare_dependency(
   link_with: static_library('siege', 'siege.c', dependencies: [test_pki_dep, craft_dep]),
@@ -33,9 +33,9 @@ foreach name, extra : {
   'chaining': [],
   'conformance': declare_dependency(link_args: '-Wl,--wrap=PKCS8_encrypt'),
   'edges': [],
-  'effort': keyfiles_dep,
   'hashing': [],
   'flood': siege_dep,
+  'kdf-cost': keyfiles_dep,
   'keyring': keyfiles_dep,
   'levels': [],
   'limits': cc.find_library('dl', required: false),

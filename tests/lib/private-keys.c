@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Making, saving and loading private keys. */
 #include "keyfiles.h"
-#include "token/prompt.h"
+#include "token/module.h"
 
 #include <openssl/core_names.h>
 #include <openssl/pem.h>

@@ -125,8 +125,8 @@ load_contents (const Draft *draft, const gchar *parameters, gchar *contents,
   g_autofree gchar *hex = wrap (0x30,
       g_strconcat (draft->is_private ? "020100" : "", algorithm, string, NULL));
   g_autoptr (GBytes) der = test_bytes_from_hex (hex);
-  g_autoptr (GBytes) pem =
-      flowsig_pem_write (draft->is_private ? "PRIVATE KEY" : "PUBLIC KEY", der);
+  g_autoptr (GBytes) pem = flowsig_pem_write (
+      draft->is_private ? "PRIVATE KEY" : "PUBLIC KEY", flowsig_slice_of (der));
 
   ASN1_OBJECT_free (oid);
   if (!draft->is_private)

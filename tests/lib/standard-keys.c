@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "craft.h"
 #include "keyfiles.h"
+#include "bench/weak-keys.h"
 
 #include <openssl/core_names.h>
 
@@ -12,7 +13,7 @@ test_historic_sizes (void)
   static const gchar *const schemes[] = { "rsa", "dsa", "rabin", "elgamal",
     "effs", "ffs" };
   static const guint sizes[] = { 384, 512, 768, 1024 };
-  const FlowsigKeySpec odd = { .bits = 385, .allow_weak = TRUE };
+  const FlowsigKeySpec odd = { .bits = 385 };
 
   for (gsize i = 0; i < G_N_ELEMENTS (schemes); i++) {
     for (gsize j = 0; j < G_N_ELEMENTS (sizes); j++) {
@@ -25,7 +26,7 @@ test_historic_sizes (void)
       g_assert_cmpuint (flowsig_key_get_bits (key), ==, sizes[j]);
       g_assert_cmpuint (flowsig_key_get_signature_size (key), ==, expected[i]);
     }
-    g_assert_null (flowsig_key_from_spec (schemes[i], &odd, NULL));
+    g_assert_null (weak_key_new (schemes[i], &odd, NULL));
   }
 }
 

@@ -3,7 +3,7 @@
 #include "craft.h"
 #include "keyfiles.h"
 #include "scheme/gmp/native.h"
-#include "scheme/gmp/rabin.h"
+#include "bench/weak-keys.h"
 
 #include <openssl/rand.h>
 
@@ -51,10 +51,8 @@ test_paper_sizes (void)
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (rows); i++) {
-    const FlowsigKeySpec spec = { BITS, rows[i].t, rows[i].k * rows[i].t,
-      TRUE };
-    g_autoptr (FlowsigKey) key =
-        flowsig_key_from_spec (rows[i].scheme, &spec, NULL);
+    const FlowsigKeySpec spec = { BITS, rows[i].t, rows[i].k * rows[i].t };
+    g_autoptr (FlowsigKey) key = weak_key_new (rows[i].scheme, &spec, NULL);
 
     g_assert_cmpuint (flowsig_key_get_signature_size (key), ==, rows[i].size);
   }
@@ -112,13 +110,11 @@ check_tunings (const gchar *scheme, guint rounds, guint widest_verify_window)
   g_ptr_array_add (signatures, forge_genuine (key, message));
   forge_ffs_by_model (key, message, NULL, signatures->pdata[0]);
   for (guint i = 0; i < 6; i++) {
-    flowsig_ffs_tune (
-        &key->material, (FlowsigFfsTuning){ i >= 3, windows[i % 3], 1 });
+    weak_key_tune (key, (FlowsigFfsTuning){ i >= 3, windows[i % 3], 1 });
     g_ptr_array_add (signatures, forge_genuine (key, message));
   }
   for (guint i = 0; i < 3 && windows[i] <= widest_verify_window; i++) {
-    flowsig_ffs_tune (
-        &key->material, (FlowsigFfsTuning){ TRUE, 1, windows[i] });
+    weak_key_tune (key, (FlowsigFfsTuning){ TRUE, 1, windows[i] });
     for (guint j = 0; j < signatures->len; j++) {
       g_assert_true (flowsig_key_verify (key, message, signatures->pdata[j]));
       g_assert_false (
@@ -152,8 +148,7 @@ add_ffs_nonces (GHashTable *seen, FlowsigKey *key, guint8 *signature)
   g_auto (FlowsigMpz) x = FLOWSIG_MPZ_INIT;
   g_auto (FlowsigMpz) residue = FLOWSIG_MPZ_INIT;
   FlowsigNumber *numbers;
-  g_autoptr (GBytes) storage =
-      flowsig_native_get_numbers (&key->material, &numbers);
+  g_autoptr (GBytes) storage = weak_key_get_numbers (key, &numbers);
   mpz_t view;
 
   for (guint i = 0, bit = 0; i < ffs->t; i++) {

@@ -4,6 +4,7 @@
 #include "../command.h"
 #include "../measure.h"
 #include "key/key-private.h"
+#include "weak-keys.h"
 
 #include <stdlib.h>
 
@@ -18,10 +19,10 @@ typedef struct
 {
   guint batches;
   gdouble batch_seconds;
-} Effort;
+} Sampling;
 
-static const Effort full_effort = { MAX_BATCHES, 2e-3 };
-static const Effort quick_effort = { 3, 2e-4 };
+static const Sampling full_sampling = { MAX_BATCHES, 2e-3 };
+static const Sampling quick_sampling = { 3, 2e-4 };
 
 typedef struct
 {
@@ -120,14 +121,13 @@ bench_ffs_key (Bench *bench, const gchar *scheme, guint bits, guint k, guint t)
     .bits = bits,
     .rounds = t,
     .challenge_bits = k * t,
-    .allow_weak = TRUE,
     .progress = show_progress,
     .user_data = bench,
   };
   g_autoptr (GError) error = NULL;
 
   if (!key) {
-    key = flowsig_key_from_spec (scheme, &spec, &error);
+    key = weak_key_new (scheme, &spec, &error);
     bench_require (key != NULL, "make a key", &error);
     g_hash_table_insert (bench->keys, (gpointer) name, key);
   }
@@ -224,19 +224,19 @@ record_median (Probe *probe, guint batches)
 void
 bench_measure (Bench *bench)
 {
-  const Effort *effort = bench->quick ? &quick_effort : &full_effort;
+  const Sampling *sampling = bench->quick ? &quick_sampling : &full_sampling;
 
-  for (guint batch = 0; batch < effort->batches; batch++) {
+  for (guint batch = 0; batch < sampling->batches; batch++) {
     for (guint i = 0; i < bench->probes->len; i++) {
       Probe *probe = bench->probes->pdata[i];
 
       if (batch == 0)
-        choose_count (probe, effort->batch_seconds);
+        choose_count (probe, sampling->batch_seconds);
       probe->seconds[batch] = time_batch (probe);
       show_progress (bench);
     }
   }
   for (guint i = 0; i < bench->probes->len; i++)
-    record_median (bench->probes->pdata[i], effort->batches);
+    record_median (bench->probes->pdata[i], sampling->batches);
   g_ptr_array_set_size (bench->probes, 0);
 }

@@ -29,8 +29,7 @@ static void
 fill_sizes (Bench *bench, Table **tables, FlowsigKey *key, const gchar *column)
 {
   const FlowsigMaterial *material = &key->material;
-  g_autoptr (PKCS8_PRIV_KEY_INFO) info =
-      material->scheme->export_private (material);
+  g_autoptr (PKCS8_PRIV_KEY_INFO) info = flowsig_material_export (material);
   const gdouble sizes[] = {
     info ? i2d_PKCS8_PRIV_KEY_INFO (info, NULL) : 0,
     (gdouble) g_bytes_get_size (material->public_der),

@@ -3,6 +3,7 @@
 
 #include "core/hash.h"
 #include "key/key-private.h"
+#include "weak-keys.h"
 
 /* FFS's time depends on the challenge, so verifying takes several in turn. */
 #define N_SIGNATURES 32
@@ -46,7 +47,7 @@ prepare (Work *work, guint count)
   guint size = (guint) self->key->material.signature_size;
 
   if (self->is_tuned)
-    flowsig_ffs_tune (&self->key->material, self->tuning);
+    weak_key_tune (self->key, self->tuning);
   for (guint i = self->signatures->len / size; i < MIN (count, N_SIGNATURES);
        i++) {
     g_byte_array_set_size (self->signatures, (i + 1) * size);
@@ -74,7 +75,7 @@ clear (Work *work)
   SignatureWork *self = (SignatureWork *) work;
 
   if (self->is_tuned)
-    flowsig_ffs_tune (&self->key->material, self->usual_tuning);
+    weak_key_tune (self->key, self->usual_tuning);
   g_byte_array_unref (self->signatures);
 }
 

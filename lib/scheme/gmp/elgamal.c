@@ -3,8 +3,6 @@
  * y; then x. docs/schemes.md defines the scheme. */
 #include "base/error.h"
 #include "base/secret.h"
-#include "scheme/gmp/bignum.h"
-#include "scheme/historic.h"
 #include "scheme/gmp/modulus.h"
 #include "scheme/gmp/native.h"
 
@@ -97,9 +95,8 @@ elgamal_generate (
 
   if (!flowsig_material_check_bits (material, bits, error))
     return FALSE;
-  g_autoptr (BIGNUM) p = bits < FLOWSIG_MIN_BITS
-      ? flowsig_historic_safe_prime (bits)
-      : standard_prime (bits);
+  g_autoptr (BIGNUM) p =
+      spec->prime ? BN_dup (spec->prime) : standard_prime (bits);
   if (!flowsig_number_from_bignum (&numbers[AT_P], p))
     return flowsig_fail (error, SETTING,
         "elgamal keys have 2048, 3072, 4096, 6144 or 8192 bits, not %u", bits);
@@ -258,7 +255,6 @@ const FlowsigScheme flowsig_elgamal_scheme = {
   .oid = FLOWSIG_OID_ARC ".4",
   .generate = elgamal_generate,
   .load = elgamal_load,
-  .export_private = flowsig_native_export_private,
   .free_state = elgamal_free,
   .sign = elgamal_sign,
   .verify = elgamal_verify,

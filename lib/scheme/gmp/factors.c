@@ -2,14 +2,13 @@
 #include "scheme/gmp/factors.h"
 
 #include "base/error.h"
-#include "scheme/gmp/bignum.h"
-
-#include <string.h>
 
 /* Each prime is a whole number of limbs. */
 #define BITS_STEP 128
 /* The primes' difference reaches into this many of their top bits. */
 #define DISTANCE_BITS 128
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (BN_GENCB, BN_GENCB_free)
 
 static const mp_limb_t residues_mod_8[] = { 3, 7 };
 
@@ -31,11 +30,18 @@ check_bits (const FlowsigMaterial *material, guint bits, GError **error)
   return TRUE;
 }
 
+static gint
+report (gint stage, gint count, BN_GENCB *callback)
+{
+  flowsig_key_spec_report (BN_GENCB_get_arg (callback));
+  return 1;
+}
+
 static gboolean
 generate_prime (const FlowsigKeySpec *spec, gint bits, mp_limb_t residue,
     FlowsigNumber *prime)
 {
-  g_autoptr (BN_GENCB) progress = flowsig_bignum_progress_new (spec);
+  g_autoptr (BN_GENCB) progress = BN_GENCB_new ();
   g_autoptr (BIGNUM) candidate = BN_secure_new ();
   g_autoptr (BIGNUM) step = BN_new ();
   g_autoptr (BIGNUM) rest = BN_new ();
@@ -43,6 +49,7 @@ generate_prime (const FlowsigKeySpec *spec, gint bits, mp_limb_t residue,
   if (!progress || !candidate || !step || !rest || !BN_set_word (step, 8) ||
       !BN_set_word (rest, residue))
     return FALSE;
+  BN_GENCB_set (progress, report, (gpointer) spec);
   /* With two top bits in each, the product has all its bits. */
   do {
     if (BN_generate_prime_ex (candidate, bits, 0, step, rest, progress) != 1)

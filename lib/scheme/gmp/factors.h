@@ -3,7 +3,6 @@
 #pragma once
 
 #include "scheme/gmp/modulus.h"
-#include "scheme/scheme.h"
 
 typedef struct
 {
@@ -35,3 +34,11 @@ void flowsig_factors_combine (const FlowsigFactors *factors,
 /* a^((prime - 3) / 4). For a square, this is 1 over one of its roots. */
 void flowsig_inverse_root (
     const FlowsigModulus *prime, const FlowsigNumber *a, FlowsigNumber *result);
+
+/* The state of a Rabin key. */
+typedef struct
+{
+  FlowsigNumber n;
+  /* NULL in a public key. */
+  FlowsigFactors *factors;
+} FlowsigRabin;

@@ -228,24 +228,15 @@ build_s_tables (
   }
 }
 
-static void
-build_tables (const FlowsigMaterial *material, const FlowsigNumber *numbers,
-    FlowsigFfsTuning tuning)
+void
+flowsig_ffs_build_tables (const FlowsigMaterial *material,
+    const FlowsigNumber *numbers, FlowsigFfsTuning tuning)
 {
   FlowsigFfs *ffs = material->state;
 
   build_v_table (material, &numbers[AT_V], tuning.verify_window);
   if (ffs->secret)
     build_s_tables (ffs, &numbers[AT_V + ffs->k + 2], tuning);
-}
-
-void
-flowsig_ffs_tune (const FlowsigMaterial *material, FlowsigFfsTuning tuning)
-{
-  FlowsigNumber *numbers;
-  g_autoptr (GBytes) storage = flowsig_native_get_numbers (material, &numbers);
-
-  build_tables (material, numbers, tuning);
 }
 
 /* A v that repeats, or whose root anyone knows, makes a challenge bit void. */
@@ -323,7 +314,7 @@ flowsig_ffs_load (FlowsigMaterial *material, const FlowsigNumber *numbers,
   material->levels = is_extended (material) ? t : 1;
   material->signature_size =
       k * t / 8 + (t + material->levels - 1) * ffs->number_size;
-  build_tables (material, numbers,
+  flowsig_ffs_build_tables (material, numbers,
       is_extended (material) ? extended_tuning : plain_tuning);
   return TRUE;
 }

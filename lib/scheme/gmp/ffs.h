@@ -60,6 +60,6 @@ gboolean flowsig_ffs_load (FlowsigMaterial *material,
     const FlowsigNumber *numbers, gsize count, gsize *n_public, GError **error);
 void flowsig_ffs_free (gpointer state);
 
-/* Rebuilds the tables of a private key that no other thread is using. */
-void flowsig_ffs_tune (
-    const FlowsigMaterial *material, FlowsigFfsTuning tuning);
+/* From the numbers that the key was loaded with. Replaces any tables. */
+void flowsig_ffs_build_tables (const FlowsigMaterial *material,
+    const FlowsigNumber *numbers, FlowsigFfsTuning tuning);

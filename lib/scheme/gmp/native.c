@@ -3,12 +3,10 @@
  * a private key, the secret ones. docs/schemes.md lists them. */
 #include "scheme/gmp/native.h"
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/secret.h"
 
 #include <openssl/rand.h>
-#include <string.h>
 
 #define VERSION 1
 #define MAX_NUMBERS 300
@@ -157,19 +155,6 @@ flowsig_native_decode (
     return flowsig_material_refuse (
         material, "its numbers cannot be read", error);
   return flowsig_native_adopt (material, numbers + 1, count - 1, error);
-}
-
-GBytes *
-flowsig_native_get_numbers (
-    const FlowsigMaterial *material, FlowsigNumber **numbers)
-{
-  GBytes *storage = flowsig_numbers_new (MAX_NUMBERS, numbers);
-  gboolean too_large = FALSE;
-
-  decode (flowsig_slice_of (material->private_numbers), *numbers, &too_large);
-  /* Past the version. */
-  (*numbers)++;
-  return storage;
 }
 
 PKCS8_PRIV_KEY_INFO *

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "scheme/gmp/number.h"
-#include "scheme/scheme.h"
 
 /* From a UUID (ITU-T X.667), so it needs no registry. */
 #define FLOWSIG_OID_ARC "2.25.142510368361384095385284345582624084645"
@@ -19,15 +18,10 @@ gboolean flowsig_native_decode (
 gboolean flowsig_native_adopt (FlowsigMaterial *material,
     const FlowsigNumber *numbers, gsize count, GError **error);
 
-/* A private key's numbers, as `load` got them; wiped when freed. */
-GBytes *flowsig_native_get_numbers (
-    const FlowsigMaterial *material, FlowsigNumber **numbers);
-
 PKCS8_PRIV_KEY_INFO *flowsig_native_export_private (
     const FlowsigMaterial *material);
 
-/* Each hashes the label with its terminating zero, then `first` and `second`.
- */
+/* Each hashes the label with its terminating zero, then the slices. */
 gboolean flowsig_sha256 (const gchar *label, FlowsigSlice first,
     FlowsigSlice second, guint8 digest[32]) G_GNUC_WARN_UNUSED_RESULT;
 gboolean flowsig_shake256 (const gchar *label, FlowsigSlice first,

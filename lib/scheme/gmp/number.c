@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "scheme/gmp/number.h"
 
-#include <openssl/crypto.h>
-#include <string.h>
-
 G_STATIC_ASSERT (GMP_NAIL_BITS == 0 && sizeof (mp_limb_t) == sizeof (gulong));
 
 void
@@ -40,6 +37,31 @@ flowsig_number_write (const FlowsigNumber *number, guint8 *bytes, gsize size)
   }
   for (gsize i = 0; i < size; i++)
     bytes[size - 1 - i] = (guint8) (*limb >> 8 * i);
+}
+
+gboolean
+flowsig_number_from_bignum (FlowsigNumber *number, const BIGNUM *bignum)
+{
+  guint8 bytes[sizeof (FlowsigNumber)];
+
+  if (!bignum || BN_bn2binpad (bignum, bytes, sizeof bytes) < 0)
+    return FALSE;
+  flowsig_number_read (number, bytes, sizeof bytes);
+  OPENSSL_cleanse (bytes, sizeof bytes);
+  return TRUE;
+}
+
+BIGNUM *
+flowsig_number_to_bignum (const FlowsigNumber *number)
+{
+  guint8 bytes[sizeof (FlowsigNumber)];
+
+  flowsig_number_write (number, bytes, sizeof bytes);
+  BIGNUM *bignum = BN_bin2bn (bytes, sizeof bytes, NULL);
+  OPENSSL_cleanse (bytes, sizeof bytes);
+  if (bignum)
+    BN_set_flags (bignum, BN_FLG_CONSTTIME);
+  return bignum;
 }
 
 gboolean

@@ -6,19 +6,17 @@
  * GMP's manual lists as side-channel silent. */
 #pragma once
 
-#include <flowsig/packet.h>
+#include "scheme/scheme.h"
+
 #include <gmp.h>
 
-#define FLOWSIG_MIN_BITS 2048
-#define FLOWSIG_DEFAULT_BITS 3072
-#define FLOWSIG_MAX_BITS 8192
 #define FLOWSIG_MAX_LIMBS (FLOWSIG_MAX_BITS / GMP_NUMB_BITS)
 
 /* Limbs above those in use are zero. */
-typedef struct
+struct _FlowsigNumber
 {
   mp_limb_t limbs[FLOWSIG_MAX_LIMBS];
-} FlowsigNumber;
+};
 
 void flowsig_number_wipe (FlowsigNumber *number);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigNumber, flowsig_number_wipe)
@@ -28,6 +26,13 @@ void flowsig_number_read (
     FlowsigNumber *number, const guint8 *bytes, gsize size);
 void flowsig_number_write (
     const FlowsigNumber *number, guint8 *bytes, gsize size);
+
+/* FALSE for NULL, and for a number that is too large. */
+gboolean flowsig_number_from_bignum (
+    FlowsigNumber *number, const BIGNUM *bignum) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Marked as secret. NULL on failure. */
+BIGNUM *flowsig_number_to_bignum (const FlowsigNumber *number);
 
 gboolean flowsig_number_equal (const FlowsigNumber *a, const FlowsigNumber *b);
 gboolean flowsig_number_less (const FlowsigNumber *a, const FlowsigNumber *b);

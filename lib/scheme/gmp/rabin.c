@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "scheme/gmp/rabin.h"
-
+/* Rabin-Williams signatures with a full-domain hash. A key's numbers are n;
+ * then p and q. docs/schemes.md defines the scheme. */
 #include "base/error.h"
 #include "base/secret.h"
+#include "scheme/gmp/factors.h"
 #include "scheme/gmp/native.h"
 
 #define HASH_LABEL "flowsig rabin"
@@ -158,7 +159,6 @@ const FlowsigScheme flowsig_rabin_scheme = {
   .faults_leak_key = TRUE,
   .generate = rabin_generate,
   .load = rabin_load,
-  .export_private = flowsig_native_export_private,
   .free_state = rabin_free,
   .sign = rabin_sign,
   .verify = rabin_verify,

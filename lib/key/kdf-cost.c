@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What cannot be read here costs nothing, because OpenSSL then refuses it. */
-#include "key/effort.h"
+/* An encrypted key says how much work its passphrase takes, and OpenSSL would
+ * do it all, for hours if need be. What cannot be read here costs nothing,
+ * because OpenSSL then refuses it. */
+#include "key/item.h"
 
 typedef STACK_OF (PKCS12_SAFEBAG) Bags;
 typedef STACK_OF (PKCS7) Safes;

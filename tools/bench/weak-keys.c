@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "scheme/historic.h"
+#include "weak-keys.h"
+
+#include "scheme/evp.h"
+#include "scheme/gmp/native.h"
 
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>
@@ -40,8 +43,8 @@ get_numbers (BN_CTX *ctx, BIGNUM **numbers, gsize count)
   return numbers[count - 1] != NULL;
 }
 
-EVP_PKEY *
-flowsig_historic_rsa (guint bits)
+static EVP_PKEY *
+make_rsa (guint bits)
 {
   enum
   {
@@ -84,8 +87,8 @@ flowsig_historic_rsa (guint bits)
   return assemble ("RSA", names, v);
 }
 
-EVP_PKEY *
-flowsig_historic_dsa (guint bits)
+static EVP_PKEY *
+make_dsa (guint bits)
 {
   enum
   {
@@ -116,8 +119,8 @@ flowsig_historic_dsa (guint bits)
   return assemble ("DSA", names, v);
 }
 
-BIGNUM *
-flowsig_historic_safe_prime (guint bits)
+static BIGNUM *
+make_safe_prime (guint bits)
 {
   if (bits == 768 || bits == 1024)
     return bits == 768 ? BN_get_rfc2409_prime_768 (NULL)
@@ -127,4 +130,69 @@ flowsig_historic_safe_prime (guint bits)
   return prime && BN_generate_prime_ex (prime, (gint) bits, 1, NULL, NULL, NULL)
       ? g_steal_pointer (&prime)
       : NULL;
+}
+
+FlowsigKey *
+weak_key_new (const gchar *scheme, const FlowsigKeySpec *spec, GError **error)
+{
+  g_auto (FlowsigMaterial) material = { flowsig_scheme_by_name (scheme, error),
+    .is_private = TRUE, .allow_weak = TRUE };
+  FlowsigKeySpec weak = *spec;
+
+  if (!material.scheme)
+    return NULL;
+  weak.allow_weak = TRUE;
+  if (spec->bits == 0 || spec->bits >= FLOWSIG_MIN_BITS ||
+      material.scheme->only_bits)
+    return flowsig_key_from_spec (scheme, &weak, error);
+  if (!flowsig_material_check_bits (&material, spec->bits, error))
+    return NULL;
+
+  if (!material.scheme->oid) {
+    EVP_PKEY *pkey = material.scheme == &flowsig_rsa_scheme
+        ? make_rsa (spec->bits)
+        : make_dsa (spec->bits);
+
+    return flowsig_evp_adopt_generated (&material, pkey, error)
+        ? flowsig_key_new (&material, error)
+        : NULL;
+  }
+
+  g_autoptr (BIGNUM) prime = material.scheme == &flowsig_elgamal_scheme
+      ? make_safe_prime (spec->bits)
+      : NULL;
+  weak.prime = prime;
+  return flowsig_key_from_spec (scheme, &weak, error);
+}
+
+GBytes *
+weak_key_get_numbers (const FlowsigKey *key, FlowsigNumber **numbers)
+{
+  const FlowsigSlice der = flowsig_slice_of (key->material.private_numbers);
+  const guint8 *cursor = der.data;
+  ASN1_SEQUENCE_ANY *integers =
+      d2i_ASN1_SEQUENCE_ANY (NULL, &cursor, (glong) der.size);
+
+  g_assert (integers != NULL);
+  GBytes *storage =
+      flowsig_numbers_new ((gsize) sk_ASN1_TYPE_num (integers), numbers);
+  /* The first is the version. */
+  for (gint i = 1; i < sk_ASN1_TYPE_num (integers); i++) {
+    const ASN1_INTEGER *integer =
+        sk_ASN1_TYPE_value (integers, i)->value.integer;
+
+    flowsig_number_read (*numbers + i - 1, ASN1_STRING_get0_data (integer),
+        (gsize) ASN1_STRING_length (integer));
+  }
+  sk_ASN1_TYPE_pop_free (integers, ASN1_TYPE_free);
+  return storage;
+}
+
+void
+weak_key_tune (const FlowsigKey *key, FlowsigFfsTuning tuning)
+{
+  FlowsigNumber *numbers;
+  g_autoptr (GBytes) storage = weak_key_get_numbers (key, &numbers);
+
+  flowsig_ffs_build_tables (&key->material, numbers, tuning);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A key file cannot ask for hours of work, wherever it hides the request. */
-#include "key/effort.h"
+#include "key/item.h"
 
 #include "keyfiles.h"
 
@@ -126,7 +126,7 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   pkey = keyfile_generate ("P-256");
-  g_test_add_func ("/effort/pkcs8", test_pkcs8);
-  g_test_add_func ("/effort/pkcs12", test_pkcs12);
+  g_test_add_func ("/kdf-cost/pkcs8", test_pkcs8);
+  g_test_add_func ("/kdf-cost/pkcs12", test_pkcs12);
   return g_test_run ();
 }

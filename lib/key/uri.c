@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "token/uri.h"
-
+/* URIs that name a key in hardware, and the PINs that they may carry. */
 #include "base/error.h"
+#include "key/file.h"
+#include "token/token.h"
 
 #include <flowsig/key.h>
-#include <string.h>
 
 #define PKCS11_PREFIX "pkcs11:"
 
@@ -15,17 +15,6 @@ flowsig_pin_free (FlowsigPin *pin)
   g_free (pin);
 }
 
-gchar *
-flowsig_uri_hide_pin (const gchar *location)
-{
-  const gchar *pin = strcasestr (location, "pin-value");
-
-  /* In a mistyped URI, there is no telling where the PIN ends. */
-  return pin
-      ? g_strdup_printf ("%.*spin-value=...", (gint) (pin - location), location)
-      : g_strdup (location);
-}
-
 static FlowsigPin *
 read_pin (const gchar *source, GError **error)
 {
@@ -33,14 +22,12 @@ read_pin (const gchar *source, GError **error)
 
   if (pin && g_utf8_validate (pin, -1, NULL))
     return g_steal_pointer (&pin);
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_FILE,
+  return flowsig_fail_null (error, FILE,
       "pin-source must name a file that this user can read, with the PIN on "
       "its first line as UTF-8 text");
-  return NULL;
 }
 
-/* Moves one attribute of RFC 7512 to `uri` or to
- * `pin`. */
+/* Moves one attribute of RFC 7512 to `uri` or to `pin`. */
 static gboolean
 take_attribute (const gchar *attribute, gboolean in_query, GString *uri,
     FlowsigPin **pin, GError **error)
