@@ -12,6 +12,7 @@
 /* For the frames that are in use while the rest is wiped, and what they call
  * afterwards. */
 #define LIVE_SIZE 1024
+#define WIPED_SIZE ((gsize) 64 * 1024)
 #define MESSAGE "a message"
 
 typedef struct
@@ -96,16 +97,18 @@ assert_no_part_of (const Job *job, FlowsigSlice secret)
 }
 
 /* Nonces and other temporaries are not known, so nothing at all may be left.
- * The wipe's own calls lie just below what it wipes. */
+ * A wipe's own calls lie just below what it wipes, and making or loading a key
+ * wipes at two depths, since it tries a signature. */
 static void
 assert_wiped (const Job *job)
 {
-  gsize deepest = 0;
+  gsize deepest = 0, below_wipe = 0;
 
   while (job->dead[deepest] == PAINT)
     deepest++;
-  for (gsize i = deepest + 512; i + LIVE_SIZE < job->dead_size; i++)
-    if (job->dead[i] != 0)
+  for (gsize i = deepest; i + LIVE_SIZE < job->dead_size; i++)
+    if (job->dead[i] != 0 &&
+        (job->dead_size - i <= WIPED_SIZE || ++below_wipe > 512))
       g_error ("%s left data %" G_GSIZE_FORMAT
                " bytes down, of %" G_GSIZE_FORMAT,
           job->scheme, job->dead_size - i, job->dead_size - deepest);
