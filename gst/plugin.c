@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstflowsign.h"
-#include "gstflowverify.h"
+#include "rtp/sign.h"
+#include "rtp/verify.h"
 
 #if HAVE_GROUP_ELEMENTS
-#include "group/gstflowgroupbin.h"
+#include "group/bin.h"
 #endif
 
 #define PACKAGE "flowsig"

@@ -1,0 +1,393 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "common/meta.h"
+
+#include "common/verdict.h"
+
+#define STATE_FIELD "private-state"
+/* A change of key can fall within a frame. */
+#define MAX_SIGNERS 2
+/* The buffer is a decoded picture, or a copy of one. */
+#define FLAG_PICTURE GST_META_FLAG_LAST
+
+typedef enum
+{
+  FIELD_VERDICT,
+  FIELD_FINGERPRINT,
+  FIELD_SIGNED_TIME,
+  FIELD_NAME,
+  N_FIELDS,
+} Field;
+
+/* Those that are set for every packet. */
+static const gchar *const field_names[N_FIELDS] = {
+  [FIELD_VERDICT] = "verdict",
+  [FIELD_FINGERPRINT] = "fingerprint",
+  [FIELD_SIGNED_TIME] = "signed-time",
+  [FIELD_NAME] = "name",
+};
+
+#if !GST_CHECK_VERSION(1, 26, 0)
+static GQuark field_quarks[N_FIELDS];
+#endif
+
+/* The provisional packets behind a meta. It changes only while unshared. */
+typedef struct
+{
+  gatomicrefcount users;
+  GHashTable *packets;
+} Pending;
+
+static const GstMetaInfo *meta_info;
+static GType pending_type;
+/* Copying an empty value is quicker than g_value_init(). */
+static GValue no_text;
+static GValue no_number;
+
+static Pending *
+pending_ref (Pending *pending)
+{
+  g_atomic_ref_count_inc (&pending->users);
+  return pending;
+}
+
+static void
+pending_unref (Pending *pending)
+{
+  if (!g_atomic_ref_count_dec (&pending->users))
+    return;
+  g_hash_table_unref (pending->packets);
+  g_free (pending);
+}
+
+static void
+pending_add (gpointer packet, gpointer unused, gpointer pending)
+{
+  g_hash_table_add (
+      ((Pending *) pending)->packets, flowsig_packet_ref (packet));
+}
+
+static Pending *
+get_pending (const GstStructure *fields)
+{
+  const GValue *value = gst_structure_get_value (fields, STATE_FIELD);
+
+  return value ? g_value_get_boxed (value) : NULL;
+}
+
+static Pending *
+get_writable_pending (GstStructure *fields)
+{
+  Pending *old = get_pending (fields);
+  GValue value = G_VALUE_INIT;
+
+  if (old && g_atomic_ref_count_compare (&old->users, 1))
+    return old;
+
+  Pending *pending = g_new (Pending, 1);
+  g_atomic_ref_count_init (&pending->users);
+  pending->packets = g_hash_table_new_full (
+      NULL, NULL, (GDestroyNotify) flowsig_packet_unref, NULL);
+  if (old)
+    g_hash_table_foreach (old->packets, pending_add, pending);
+  g_value_take_boxed (g_value_init (&value, pending_type), pending);
+  gst_structure_take_value (fields, STATE_FIELD, &value);
+  return pending;
+}
+
+/* Neither looks the name up nor copies it. */
+static void
+take_field (GstStructure *fields, Field field, GValue *value)
+{
+#if GST_CHECK_VERSION(1, 26, 0)
+  gst_structure_take_value_static_str (fields, field_names[field], value);
+#else
+  gst_structure_id_take_value (fields, field_quarks[field], value);
+#endif
+}
+
+static void
+set_static_text (GstStructure *fields, Field field, const gchar *text)
+{
+  GValue value = no_text;
+
+  g_value_set_static_string (&value, text);
+  take_field (fields, field, &value);
+}
+
+/* A key's text is copied, because a buffer may outlive the key. */
+static void
+set_text (GstStructure *fields, Field field, const gchar *text)
+{
+  GValue value = no_text;
+
+  g_value_set_string (&value, text);
+  take_field (fields, field, &value);
+}
+
+static void
+set_number (GstStructure *fields, Field field, guint64 number)
+{
+  GValue value = no_number;
+
+  g_value_set_uint64 (&value, number);
+  take_field (fields, field, &value);
+}
+
+static void
+set_verdict (GstStructure *fields, FlowsigVerdict verdict)
+{
+  set_static_text (fields, FIELD_VERDICT, flowsig_verdict_get_name (verdict));
+}
+
+static gboolean
+has_verdict (const GstStructure *fields, FlowsigVerdict verdict)
+{
+  return g_strcmp0 (gst_structure_get_string (fields, "verdict"),
+             flowsig_verdict_get_name (verdict)) == 0;
+}
+
+static gboolean
+is_refusal (const GstStructure *fields)
+{
+  return !gst_structure_has_field (fields, "fingerprint");
+}
+
+static void
+set_levels (GstStructure *fields, const FlowsigPacket *packet)
+{
+  gst_structure_set (fields, "level", G_TYPE_UINT,
+      flowsig_packet_get_level (packet), "levels", G_TYPE_UINT,
+      flowsig_key_get_levels (flowsig_packet_get_signer (packet)),
+      "checked-bits", G_TYPE_UINT, flowsig_packet_get_checked_bits (packet),
+      NULL);
+}
+
+static GstStructure *
+fields_of (GstMeta *meta)
+{
+  return meta ? gst_custom_meta_get_structure ((GstCustomMeta *) meta) : NULL;
+}
+
+static GstStructure *
+next_fields (GstBuffer *buffer, gpointer *cursor)
+{
+  return fields_of (
+      gst_buffer_iterate_meta_filtered (buffer, cursor, meta_info->api));
+}
+
+static gboolean
+remove_verdict (GstBuffer *buffer, GstMeta **meta, gpointer unused)
+{
+  if ((*meta)->info == meta_info)
+    *meta = NULL;
+  return TRUE;
+}
+
+/* Returns the empty fields of what is then the buffer's only meta. */
+static GstStructure *
+start_over (GstBuffer *buffer)
+{
+  gst_buffer_foreach_meta (buffer, remove_verdict, NULL);
+  return fields_of (gst_buffer_add_meta (buffer, meta_info, NULL));
+}
+
+void
+gst_flowsig_meta_attach (GstBuffer *buffer, FlowsigPacket *packet)
+{
+  FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
+  const FlowsigKey *signer = flowsig_packet_get_signer (packet);
+  GstStructure *fields = start_over (buffer);
+
+  set_verdict (fields, verdict);
+  if (verdict != FLOWSIG_VERDICT_AUTHENTIC &&
+      verdict != FLOWSIG_VERDICT_PROVISIONAL)
+    return;
+
+  set_text (fields, FIELD_FINGERPRINT, flowsig_key_get_fingerprint (signer));
+  set_number (fields, FIELD_SIGNED_TIME,
+      (guint64) (flowsig_packet_get_time (packet) / G_TIME_SPAN_MILLISECOND));
+  if (flowsig_key_get_name (signer))
+    set_text (fields, FIELD_NAME, flowsig_key_get_name (signer));
+  if (flowsig_key_get_levels (signer) > 1)
+    set_levels (fields, packet);
+  if (verdict == FLOWSIG_VERDICT_PROVISIONAL)
+    pending_add (packet, NULL, get_writable_pending (fields));
+}
+
+static void
+copy_fields (GstStructure *to, const GstStructure *from)
+{
+  for (gint i = 0; i < gst_structure_n_fields (from); i++) {
+    const gchar *name = gst_structure_nth_field_name (from, i);
+
+    gst_structure_set_value (to, name, gst_structure_get_value (from, name));
+  }
+}
+
+static gboolean
+have_same_text (const GstStructure *a, const GstStructure *b, Field field)
+{
+  return g_strcmp0 (gst_structure_get_string (a, field_names[field]),
+             gst_structure_get_string (b, field_names[field])) == 0;
+}
+
+static void
+keep_lower (GstStructure *to, const GstStructure *from, const gchar *name)
+{
+  const GValue *offered = gst_structure_get_value (from, name);
+  const GValue *kept = offered ? gst_structure_get_value (to, name) : NULL;
+
+  if (kept && gst_value_compare (offered, kept) == GST_VALUE_LESS_THAN)
+    gst_structure_set_value (to, name, offered);
+}
+
+/* Both are of one signer. */
+static void
+merge_fields (GstStructure *to, const GstStructure *from)
+{
+  Pending *pending = get_pending (from);
+
+  keep_lower (to, from, "signed-time");
+  keep_lower (to, from, "level");
+  keep_lower (to, from, "checked-bits");
+  if (pending && pending != get_pending (to))
+    g_hash_table_foreach (
+        pending->packets, pending_add, get_writable_pending (to));
+}
+
+/* Leaves one refusal, or else one meta for each signer, all with the verdict
+ * of the weakest packet. So a reader of only the first meta is not misled. */
+static void
+merge (GstBuffer *buffer, const GstStructure *from)
+{
+  gboolean provisional = has_verdict (from, FLOWSIG_VERDICT_PROVISIONAL);
+  GstStructure *fields, *same_signer = NULL;
+  gpointer cursor = NULL;
+  guint signers = 0;
+
+  for (; (fields = next_fields (buffer, &cursor)); signers++) {
+    if (is_refusal (fields))
+      return;
+    provisional |= has_verdict (fields, FLOWSIG_VERDICT_PROVISIONAL);
+    if (have_same_text (fields, from, FIELD_FINGERPRINT) &&
+        have_same_text (fields, from, FIELD_NAME))
+      same_signer = fields;
+  }
+
+  if (is_refusal (from)) {
+    copy_fields (start_over (buffer), from);
+    return;
+  }
+  if (!same_signer && signers >= MAX_SIGNERS) {
+    set_verdict (start_over (buffer), FLOWSIG_VERDICT_WRONG_SIGNER);
+    return;
+  }
+  if (same_signer)
+    merge_fields (same_signer, from);
+  else
+    copy_fields (
+        fields_of (gst_buffer_add_meta (buffer, meta_info, NULL)), from);
+  for (cursor = NULL; provisional && (fields = next_fields (buffer, &cursor));)
+    set_verdict (fields, FLOWSIG_VERDICT_PROVISIONAL);
+}
+
+/* By name, since the plugin does not link to the video library. */
+static gboolean
+is_picture (GstBuffer *buffer)
+{
+  GType video_meta = g_type_from_name ("GstVideoMetaAPI");
+
+  return (video_meta && gst_buffer_get_meta (buffer, video_meta)) ||
+      (buffer->pool &&
+          g_type_is_a (G_OBJECT_TYPE (buffer->pool),
+              g_type_from_name ("GstVideoBufferPool")));
+}
+
+/* Encoders ask for a meta just as decoders and filters do, so only the buffer
+ * tells. A picture goes into one from a pool, or into a copy of itself. */
+static gboolean
+is_encoding_of (GstBuffer *buffer, GstBuffer *picture)
+{
+  gsize size = gst_buffer_get_size (buffer);
+
+  return !buffer->pool && !is_picture (buffer) && size != 0 &&
+      size != gst_buffer_get_size (picture);
+}
+
+static gboolean
+transform (GstBuffer *to, GstCustomMeta *meta, GstBuffer *from, GQuark type,
+    gpointer data, gpointer unused)
+{
+  gboolean from_picture =
+      GST_META_FLAG_IS_SET (meta, FLAG_PICTURE) || is_picture (from);
+
+  if (!GST_META_TRANSFORM_IS_COPY (type) || !gst_buffer_is_writable (to))
+    return FALSE;
+  if (to == from || (from_picture && is_encoding_of (to, from)))
+    return TRUE;
+
+  merge (to, gst_custom_meta_get_structure (meta));
+  gpointer cursor = NULL;
+  for (GstMeta *copy; from_picture &&
+       (copy = gst_buffer_iterate_meta_filtered (to, &cursor, meta_info->api));)
+    GST_META_FLAG_SET (copy, FLAG_PICTURE);
+  return TRUE;
+}
+
+void
+gst_flowsig_meta_register (void)
+{
+  /* Without tags, depayloaders and decoders copy the meta to their output. */
+  static const gchar *no_tags[] = { NULL };
+
+  meta_info =
+      gst_meta_register_custom ("FlowsigMeta", no_tags, transform, NULL, NULL);
+  pending_type = g_boxed_type_register_static ("GstFlowVerifyState",
+      (GBoxedCopyFunc) pending_ref, (GBoxedFreeFunc) pending_unref);
+  g_value_init (&no_text, G_TYPE_STRING);
+  g_value_init (&no_number, G_TYPE_UINT64);
+#if !GST_CHECK_VERSION(1, 26, 0)
+  for (gsize i = 0; i < N_FIELDS; i++)
+    field_quarks[i] = g_quark_from_static_string (field_names[i]);
+#endif
+}
+
+static gboolean
+fails_a_level (gpointer packet, gpointer unused, gpointer last)
+{
+  *(FlowsigPacket **) last = packet;
+  return flowsig_packet_raise_level (packet, 0) != FLOWSIG_VERDICT_AUTHENTIC;
+}
+
+gboolean
+gst_flowsig_meta_raise (GstBuffer *buffer)
+{
+  gboolean writable = gst_buffer_is_writable (buffer);
+  gboolean proved = FALSE;
+  gpointer cursor = NULL;
+  GstStructure *fields;
+
+  while ((fields = next_fields (buffer, &cursor))) {
+    Pending *pending = get_pending (fields);
+    FlowsigPacket *last = NULL;
+
+    if (is_refusal (fields))
+      return FALSE;
+    if (pending && g_hash_table_find (pending->packets, fails_a_level, &last)) {
+      if (writable)
+        set_verdict (start_over (buffer), FLOWSIG_VERDICT_BAD_SIGNATURE);
+      return FALSE;
+    }
+    if (last && writable)
+      set_levels (fields, last);
+    /* Without packets of its own, it is provisional for the other signer's. */
+    proved |= pending || has_verdict (fields, FLOWSIG_VERDICT_AUTHENTIC);
+  }
+
+  for (cursor = NULL;
+       proved && writable && (fields = next_fields (buffer, &cursor));) {
+    set_verdict (fields, FLOWSIG_VERDICT_AUTHENTIC);
+    gst_structure_remove_field (fields, STATE_FIELD);
+  }
+  return proved;
+}

@@ -1,0 +1,451 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "common/monitor.h"
+
+#include "common/timer.h"
+#include "common/verdict.h"
+
+#include <string.h>
+
+#define MAX_STREAMS 4096
+#define WARNING_INTERVAL (10 * GST_SECOND)
+#define SIGNER_CHANGE_INTERVAL GST_SECOND
+#define CERTIFICATE_PATIENCE (3 * GST_SECOND)
+/* Shorter waits for downstream are the pace of playing, and can add up to
+ * nearly all the time; leaving them out would hide a real silence. */
+#define SHORTEST_STALL(timeout) ((timeout) / 10)
+
+/* An SSRC that is authentic now. Only verified packets make one. */
+typedef struct
+{
+  FlowsigKey *signer;
+  GstClockTime last_verified;
+  GstClockTime next_signer_change;
+  const gchar *reason_if_lost;
+} Stream;
+
+typedef struct
+{
+  GstClockTime next_allowed;
+  guint64 packets;
+} Warning;
+
+struct _GstFlowsigMonitor
+{
+  GstElement *element;
+  GstFlowsigTimer *timer;
+
+  /* Guarded by the element's object lock. */
+  GstClockTime timeout;
+  GstClockTime playing_since;
+
+  /* Guards the members below. It is held while posting, to keep a stream's
+   * messages in order, so nothing that a bus handler may call takes it. */
+  GMutex lock;
+  GHashTable *streams;
+  Warning warnings[GST_FLOWSIG_N_VERDICTS];
+  /* GST_CLOCK_TIME_NONE unless a call downstream is under way. */
+  GstClockTime blocked_since;
+  gboolean timer_awaits_unblock;
+
+  /* The streaming thread's own: when unknown keys began to come, and last did.
+   */
+  gboolean expects_certificates;
+  GstClockTime unknown_since;
+  GstClockTime last_unknown;
+};
+
+static void
+stream_free (gpointer data)
+{
+  Stream *stream = data;
+
+  flowsig_key_unref (stream->signer);
+  g_free (stream);
+}
+
+static GstStructure *
+describe_stream (const gchar *name, guint ssrc, const Stream *stream)
+{
+  GstStructure *fields =
+      gst_structure_new (name, "ssrc", G_TYPE_UINT, ssrc, "fingerprint",
+          G_TYPE_STRING, flowsig_key_get_fingerprint (stream->signer), NULL);
+
+  if (flowsig_key_get_name (stream->signer))
+    gst_structure_set (fields, "name", G_TYPE_STRING,
+        flowsig_key_get_name (stream->signer), NULL);
+  return fields;
+}
+
+static void
+post (GstFlowsigMonitor *monitor, GstStructure *structure)
+{
+  gst_element_post_message (monitor->element,
+      gst_message_new_element (GST_OBJECT (monitor->element), structure));
+}
+
+static GstClockTime
+find_lost_streams (gpointer user_data)
+{
+  GstFlowsigMonitor *monitor = user_data;
+  GstClockTime next = GST_CLOCK_TIME_NONE;
+  GHashTableIter iter;
+  gpointer ssrc, value;
+
+  GST_OBJECT_LOCK (monitor->element);
+  GstClockTime timeout = monitor->timeout;
+  GstClockTime playing_since = monitor->playing_since;
+  GST_OBJECT_UNLOCK (monitor->element);
+  if (timeout == 0 || !GST_CLOCK_TIME_IS_VALID (playing_since))
+    return next;
+
+  g_mutex_lock (&monitor->lock);
+  GstClockTime now = gst_flowsig_timer_now (monitor->timer);
+  g_hash_table_iter_init (&iter, monitor->streams);
+  while (g_hash_table_iter_next (&iter, &ssrc, &value)) {
+    const Stream *stream = value;
+    GstClockTime due = MAX (stream->last_verified, playing_since) + timeout;
+
+    if (now < due) {
+      next = MIN (next, due);
+      continue;
+    }
+    if (monitor->blocked_since < due) {
+      monitor->timer_awaits_unblock = TRUE;
+      continue;
+    }
+    GstStructure *lost =
+        describe_stream ("flowsig-lost", GPOINTER_TO_UINT (ssrc), stream);
+    gst_structure_set (
+        lost, "reason", G_TYPE_STRING, stream->reason_if_lost, NULL);
+    post (monitor, lost);
+    g_hash_table_iter_remove (&iter);
+  }
+  g_mutex_unlock (&monitor->lock);
+  return next;
+}
+
+GstFlowsigMonitor *
+gst_flowsig_monitor_new (GstElement *element)
+{
+  GstFlowsigMonitor *monitor = g_new0 (GstFlowsigMonitor, 1);
+
+  monitor->element = element;
+  monitor->timer = gst_flowsig_timer_new (find_lost_streams, monitor);
+  monitor->timeout = GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT * GST_MSECOND;
+  monitor->playing_since = GST_CLOCK_TIME_NONE;
+  monitor->blocked_since = GST_CLOCK_TIME_NONE;
+  monitor->streams = g_hash_table_new_full (NULL, NULL, NULL, stream_free);
+  g_mutex_init (&monitor->lock);
+  return monitor;
+}
+
+void
+gst_flowsig_monitor_free (GstFlowsigMonitor *monitor)
+{
+  gst_flowsig_timer_free (monitor->timer);
+  g_hash_table_unref (monitor->streams);
+  g_mutex_clear (&monitor->lock);
+  g_free (monitor);
+}
+
+void
+gst_flowsig_monitor_start (GstFlowsigMonitor *monitor)
+{
+  memset (monitor->warnings, 0, sizeof monitor->warnings);
+  monitor->unknown_since = GST_CLOCK_TIME_NONE;
+  gst_flowsig_timer_start (monitor->timer);
+}
+
+void
+gst_flowsig_monitor_stop (GstFlowsigMonitor *monitor)
+{
+  gst_flowsig_timer_stop (monitor->timer);
+  gst_flowsig_monitor_end_streams (monitor);
+}
+
+void
+gst_flowsig_monitor_end_streams (GstFlowsigMonitor *monitor)
+{
+  g_mutex_lock (&monitor->lock);
+  g_hash_table_remove_all (monitor->streams);
+  g_mutex_unlock (&monitor->lock);
+}
+
+void
+gst_flowsig_monitor_set_timeout (GstFlowsigMonitor *monitor, guint timeout_ms)
+{
+  GST_OBJECT_LOCK (monitor->element);
+  monitor->timeout = timeout_ms * GST_MSECOND;
+  GST_OBJECT_UNLOCK (monitor->element);
+  gst_flowsig_timer_call_by (monitor->timer, 0);
+}
+
+void
+gst_flowsig_monitor_set_playing (GstFlowsigMonitor *monitor, gboolean playing)
+{
+  GstClockTime now = gst_flowsig_timer_now (monitor->timer);
+
+  GST_OBJECT_LOCK (monitor->element);
+  monitor->playing_since = playing ? now : GST_CLOCK_TIME_NONE;
+  GST_OBJECT_UNLOCK (monitor->element);
+  gst_flowsig_timer_call_by (monitor->timer, 0);
+}
+
+void
+gst_flowsig_monitor_expect_certificates (
+    GstFlowsigMonitor *monitor, gboolean expect)
+{
+  monitor->expects_certificates = expect;
+}
+
+void
+gst_flowsig_monitor_block (GstFlowsigMonitor *monitor)
+{
+  g_mutex_lock (&monitor->lock);
+  monitor->blocked_since = gst_flowsig_timer_now (monitor->timer);
+  g_mutex_unlock (&monitor->lock);
+}
+
+static void
+excuse_stall (GstFlowsigMonitor *monitor, GstClockTime stall, GstClockTime now)
+{
+  GHashTableIter iter;
+  gpointer value;
+
+  GST_OBJECT_LOCK (monitor->element);
+  GstClockTime timeout = monitor->timeout;
+  GstClockTime playing_since = monitor->playing_since;
+  GST_OBJECT_UNLOCK (monitor->element);
+  if (timeout == 0 || stall < SHORTEST_STALL (timeout) ||
+      !GST_CLOCK_TIME_IS_VALID (playing_since))
+    return;
+
+  g_hash_table_iter_init (&iter, monitor->streams);
+  while (g_hash_table_iter_next (&iter, NULL, &value)) {
+    Stream *stream = value;
+    GstClockTime silent_since = MAX (stream->last_verified, playing_since);
+
+    stream->last_verified = MIN (silent_since + stall, now);
+  }
+}
+
+GstClockTime
+gst_flowsig_monitor_unblock (GstFlowsigMonitor *monitor)
+{
+  g_mutex_lock (&monitor->lock);
+  GstClockTime now = gst_flowsig_timer_now (monitor->timer);
+  GstClockTime waited = now - MIN (monitor->blocked_since, now);
+
+  monitor->blocked_since = GST_CLOCK_TIME_NONE;
+  if (waited >= GST_MSECOND)
+    excuse_stall (monitor, waited, now);
+  if (monitor->timer_awaits_unblock)
+    gst_flowsig_timer_call_by (monitor->timer, 0);
+  monitor->timer_awaits_unblock = FALSE;
+  g_mutex_unlock (&monitor->lock);
+  return waited;
+}
+
+/* Waking the timer at once would scan every stream for each new one. */
+static void
+watch_from (GstFlowsigMonitor *monitor, GstClockTime now)
+{
+  GST_OBJECT_LOCK (monitor->element);
+  GstClockTime timeout = monitor->timeout;
+  GST_OBJECT_UNLOCK (monitor->element);
+
+  if (timeout > 0)
+    gst_flowsig_timer_call_by (monitor->timer, now + timeout);
+}
+
+static void
+note_authentic (GstFlowsigMonitor *monitor, Stream *stream, guint ssrc,
+    FlowsigKey *signer, GstClockTime now)
+{
+  if (!stream) {
+    if (g_hash_table_size (monitor->streams) == MAX_STREAMS)
+      return;
+    stream = g_new0 (Stream, 1);
+    stream->signer = flowsig_key_ref (signer);
+    g_hash_table_insert (monitor->streams, GUINT_TO_POINTER (ssrc), stream);
+    post (monitor, describe_stream ("flowsig-authentic", ssrc, stream));
+    watch_from (monitor, now);
+  } else if (signer != stream->signer && now >= stream->next_signer_change) {
+    /* Reloading the trusted keys gives the same signer a new object. */
+    gboolean changed = strcmp (flowsig_key_get_fingerprint (signer),
+                           flowsig_key_get_fingerprint (stream->signer)) != 0 ||
+        g_strcmp0 (flowsig_key_get_name (signer),
+            flowsig_key_get_name (stream->signer)) != 0;
+
+    flowsig_key_unref (stream->signer);
+    stream->signer = flowsig_key_ref (signer);
+    if (changed) {
+      stream->next_signer_change = now + SIGNER_CHANGE_INTERVAL;
+      post (monitor, describe_stream ("flowsig-authentic", ssrc, stream));
+    }
+  }
+  stream->last_verified = now;
+  stream->reason_if_lost = "silence";
+}
+
+static gchar *
+explain_unknown_key (
+    const GstFlowsigMonitor *monitor, const FlowsigPacket *packet)
+{
+  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
+  guint32 hint = flowsig_packet_get_key_hint (packet);
+
+  if (problem)
+    return g_strdup_printf (
+        "The certificate for key %08x is refused: %s. Check "
+        "ca-file, crl-file, expected-name and this machine's clock.",
+        hint, problem);
+  return g_strdup_printf (
+      "Packets name an unknown key, whose fingerprint starts with %08x. If "
+      "that is the sender's key ('flowsig inspect' shows it), %s.",
+      hint,
+      monitor->expects_certificates ? "set certificate-file on its flowsign"
+                                    : "give its .pub file as key-file");
+}
+
+static gchar *
+explain (
+    const GstFlowsigMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
+{
+  guint32 hint = flowsig_packet_get_key_hint (packet);
+  gdouble skew =
+      (gdouble) (utc - flowsig_packet_get_time (packet)) / G_TIME_SPAN_SECOND;
+
+  switch (gst_flowsig_packet_get_verdict (packet)) {
+    case FLOWSIG_VERDICT_UNSIGNED:
+      if (flowsig_packet_is_rtcp (packet))
+        return g_strdup ("RTCP packets are unsigned. Send RTCP through "
+                         "flowsign too, or set unsigned-rtcp=pass.");
+      return g_strdup ("Packets are unsigned. Check that the sender has "
+                       "flowsign, with the same extension-id.");
+    case FLOWSIG_VERDICT_UNKNOWN_KEY:
+      return explain_unknown_key (monitor, packet);
+    case FLOWSIG_VERDICT_WRONG_SIGNER:
+      return g_strdup_printf (
+          "Packets from SSRC %" G_GINT64_FORMAT
+          " name the key %08x, which may not speak for every SSRC in them. "
+          "Check ssrc-map; otherwise one sender is posing as another.",
+          flowsig_packet_get_ssrc (packet), hint);
+    case FLOWSIG_VERDICT_BAD_SIGNATURE:
+      return g_strdup_printf (
+          "Packets name the trusted key %08x but have a bad signature. Check "
+          "that context is the same at both ends "
+          "and that nothing rewrites packets after flowsign; otherwise they "
+          "are forged.",
+          hint);
+    case FLOWSIG_VERDICT_WRONG_CHAINING:
+      if (flowsig_packet_is_rtcp (packet))
+        return g_strdup ("RTCP packets use a chaining that is not accepted. "
+                         "Add tree to accept-chaining, or star if the sender "
+                         "has chaining=star.");
+      return g_strdup ("Packets use a chaining that is not accepted. Change "
+                       "chaining at the sender, or add its mode to "
+                       "accept-chaining.");
+    case FLOWSIG_VERDICT_STALE:
+      return g_strdup_printf ("Packets are stale: their time is %.3f s %s this "
+                              "machine's clock, a skew beyond max-age. "
+                              "Synchronise the clocks; max-age=0 is for "
+                              "recordings and unsynchronised clocks.",
+          ABS (skew), skew > 0 ? "behind" : "ahead of");
+    case FLOWSIG_VERDICT_UNPROVED:
+      return g_strdup ("Packets are unproved: the others that prove them were "
+                       "lost, or came too late. Raise expected-loss at the "
+                       "sender, or max-hold if its blocks take longer.");
+    case FLOWSIG_VERDICT_THROTTLED:
+      return g_strdup ("Packets are throttled: so many have a bad signature "
+                       "that most are dropped unchecked. Unless context "
+                       "differs, this is a flood of forgeries. "
+                       "Streams that have verified go on; raise "
+                       "max-failed-checks to let new ones start sooner.");
+    case FLOWSIG_VERDICT_PROVISIONAL:
+      return g_strdup_printf (
+          "Packets pass as provisional: verify-level checks only %u of 128 "
+          "bits, so they can be forged or replayed. Set verify-level=0 to "
+          "check all.",
+          flowsig_packet_get_checked_bits (packet));
+    case FLOWSIG_VERDICT_REPLAYED:
+      if (flowsig_packet_is_late (packet))
+        return g_strdup (
+            "Packets count as replayed, because they lag behind their "
+            "signer's newest by more than replay-window. If they come by a "
+            "slower path, raise replay-window above the skew between the "
+            "paths; otherwise someone is replaying them.");
+      return g_strdup ("Packets are replayed: they were accepted before.");
+    default:
+      return g_strdup (
+          "Packets are malformed: they are not RTP, are cut short, use "
+          "extension-id for something else, or come from a newer flowsign.");
+  }
+}
+
+static gboolean
+is_awaiting_certificate (
+    GstFlowsigMonitor *monitor, const FlowsigPacket *packet, GstClockTime now)
+{
+  if (!monitor->expects_certificates ||
+      flowsig_packet_get_certificate_problem (packet))
+    return FALSE;
+  if (!GST_CLOCK_TIME_IS_VALID (monitor->unknown_since) ||
+      now - monitor->last_unknown > WARNING_INTERVAL)
+    monitor->unknown_since = now;
+  monitor->last_unknown = now;
+  return now - monitor->unknown_since < CERTIFICATE_PATIENCE;
+}
+
+static void
+note_not_authentic (GstFlowsigMonitor *monitor, Stream *stream,
+    const FlowsigPacket *packet, gint64 utc, GstClockTime now)
+{
+  FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
+  const gchar *name = flowsig_verdict_get_name (verdict);
+  Warning *warning = &monitor->warnings[verdict];
+
+  if (stream && !flowsig_packet_is_rtcp (packet))
+    stream->reason_if_lost = name;
+  /* Networks duplicate packets; that is no news while the stream plays. */
+  if (stream && verdict == FLOWSIG_VERDICT_REPLAYED &&
+      !flowsig_packet_is_late (packet))
+    return;
+
+  warning->packets++;
+  if ((verdict == FLOWSIG_VERDICT_UNKNOWN_KEY &&
+          is_awaiting_certificate (monitor, packet, now)) ||
+      now < warning->next_allowed)
+    return;
+
+  g_autofree gchar *text = explain (monitor, packet, utc);
+  GST_ELEMENT_WARNING_WITH_DETAILS (monitor->element, STREAM, DECRYPT,
+      ("%s", text),
+      ("%" G_GUINT64_FORMAT " %s since the last such warning", warning->packets,
+          name),
+      ("verdict", G_TYPE_STRING, name, "packets", G_TYPE_UINT64,
+          warning->packets, NULL));
+  *warning = (Warning){ .next_allowed = now + WARNING_INTERVAL };
+}
+
+void
+gst_flowsig_monitor_note (
+    GstFlowsigMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
+{
+  gint64 ssrc = flowsig_packet_get_ssrc (packet);
+
+  g_mutex_lock (&monitor->lock);
+  GstClockTime now = gst_flowsig_timer_now (monitor->timer);
+  Stream *stream = ssrc < 0
+      ? NULL
+      : g_hash_table_lookup (monitor->streams, GUINT_TO_POINTER (ssrc));
+
+  /* RTCP is too rare to keep a stream alive, and says nothing of its picture.
+   */
+  if (gst_flowsig_packet_get_verdict (packet) != FLOWSIG_VERDICT_AUTHENTIC)
+    note_not_authentic (monitor, stream, packet, utc, now);
+  else if (!flowsig_packet_is_rtcp (packet))
+    note_authentic (
+        monitor, stream, (guint) ssrc, flowsig_packet_get_signer (packet), now);
+  g_mutex_unlock (&monitor->lock);
+}

@@ -1,0 +1,475 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/**
+ * SECTION:element-flowverify
+ * @title: flowverify
+ * @see_also: flowsign
+ *
+ * Passes only the RTP packets that a trusted key signed, as they were before
+ * signing. Place it first, ahead of any jitterbuffer.
+ *
+ * |[
+ * gst-launch-1.0 udpsrc port=5004
+ * caps=application/x-rtp,media=video,encoding-name=H264,clock-rate=90000 !
+ * flowverify key-file=cam.pub ! rtpjitterbuffer ! rtph264depay ! avdec_h264 !
+ * videoconvert ! autovideosink
+ * ]|
+ */
+#include "rtp/verify.h"
+
+#include "common/buffer.h"
+#include "rtp/caps.h"
+#include "common/meta.h"
+
+GST_DEBUG_CATEGORY_STATIC (flow_verify_debug);
+#define GST_CAT_DEFAULT flow_verify_debug
+
+#define RTCP_SENDER_REPORT 200
+#define RTCP_APP 204
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
+static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
+
+G_DEFINE_FINAL_TYPE (GstFlowVerify, gst_flowsig_verify, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE (
+    flowverify, "flowverify", GST_RANK_NONE, GST_TYPE_FLOWSIG_VERIFY);
+
+/* Takes the packet. */
+static GstBuffer *
+make_output (FlowsigPacket *packet)
+{
+  GstBuffer *buffer = gst_flowsig_packet_to_buffer (packet);
+
+  gst_flowsig_meta_attach (buffer, packet);
+  flowsig_packet_unref (packet);
+  return buffer;
+}
+
+/* GStreamer's elements take any other RTCP type at the start of a packet for
+ * RTP, so passing those would let forged media through. */
+static gboolean
+is_allowed_rtcp (GstFlowVerify *self, const FlowsigPacket *packet)
+{
+  const GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
+  guint8 type = 0;
+
+  if (self->active.unsigned_rtcp != GST_FLOWSIG_UNSIGNED_RTCP_PASS ||
+      !flowsig_packet_is_rtcp (packet) ||
+      gst_flowsig_packet_get_verdict (packet) != FLOWSIG_VERDICT_UNSIGNED)
+    return FALSE;
+  gst_buffer_extract (input->buffer, 1, &type, sizeof type);
+  return type >= RTCP_SENDER_REPORT && type <= RTCP_APP;
+}
+
+static void
+count (GstFlowVerify *self, const FlowsigPacket *packet, gboolean dropped)
+{
+  FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
+
+  GST_OBJECT_LOCK (self);
+  /* Only a packet that verified may add latency, so that no forger can. */
+  gboolean starts_holding = !self->holds &&
+      verdict == FLOWSIG_VERDICT_AUTHENTIC && flowsig_packet_is_linked (packet);
+  self->holds |= starts_holding;
+  self->stats.verdicts[verdict]++;
+  self->stats.dropped += dropped;
+  self->stats.signature_checks =
+      flowsig_verifier_get_signature_checks (self->verifier);
+  GST_OBJECT_UNLOCK (self);
+
+  if (starts_holding)
+    gst_element_post_message (
+        GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+}
+
+/* Takes the packet, and returns what to push, if anything. */
+static GstBuffer *
+dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
+{
+  const GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
+  FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
+  gboolean is_carrier = verdict == FLOWSIG_VERDICT_CARRIER;
+  gboolean allowed = is_allowed_rtcp (self, packet);
+  gboolean passes = allowed || verdict == FLOWSIG_VERDICT_AUTHENTIC ||
+      verdict == FLOWSIG_VERDICT_PROVISIONAL ||
+      (self->active.on_failure == GST_FLOWSIG_ON_FAILURE_MARK && !is_carrier);
+
+  count (self, packet, !passes && !is_carrier);
+  if (!allowed && !is_carrier)
+    gst_flowsig_monitor_note (self->monitor, packet, now);
+
+  if (!passes) {
+    GST_LOG_OBJECT (self, "dropping: %s", flowsig_verdict_get_name (verdict));
+    self->discont |= GST_BUFFER_IS_DISCONT (input->buffer);
+    flowsig_packet_unref (packet);
+    return NULL;
+  }
+  GstBuffer *output =
+      gst_flowsig_inherit_discont (make_output (packet), &self->discont);
+  self->discont = FALSE;
+  return output;
+}
+
+static GstFlowsigSpan *
+span_of (const FlowsigPacket *packet)
+{
+  return ((const GstFlowsigInput *) flowsig_packet_get_user_data (packet))->tag;
+}
+
+static void
+collect_verdicts (GstFlowVerify *self, gint64 now)
+{
+  for (FlowsigPacket *packet;
+       (packet = flowsig_verifier_pop (self->verifier));) {
+    GstFlowsigSpan *span = span_of (packet);
+
+    gst_flowsig_sequencer_leave (span, dispose_of (self, packet, now));
+  }
+
+  gint64 deadline = flowsig_verifier_get_deadline (self->verifier);
+  if (deadline == self->deadline)
+    return;
+  self->deadline = deadline;
+  self->due = deadline < 0 ? GST_CLOCK_TIME_NONE
+                           : gst_flowsig_timer_now (self->timer) +
+          MAX (deadline - now, 0) * GST_USECOND;
+  gst_flowsig_timer_call_by (self->timer, self->due);
+}
+
+/* Ends gst_flowsig_monitor_block(). What proves the held packets may have been
+ * waiting upstream all that time. */
+static void
+unblock (GstFlowVerify *self)
+{
+  gint64 waited = (gint64) GST_TIME_AS_USECONDS (
+      gst_flowsig_monitor_unblock (self->monitor));
+
+  if (self->verifier)
+    flowsig_verifier_postpone (self->verifier, waited);
+  if (self->deadline >= 0) {
+    self->deadline += waited;
+    self->due += waited * GST_USECOND;
+  }
+}
+
+/* Only a chain function hands the result upstream. Kept for later it might be
+ * out of date, and if it is not, the next push gets it too. */
+static GstFlowReturn
+push_ready (GstFlowVerify *self)
+{
+  gst_flowsig_monitor_block (self->monitor);
+  GstFlowReturn flow =
+      gst_flowsig_sequencer_push (&self->sequencer, self->srcpad);
+  unblock (self);
+  return flow;
+}
+
+static gboolean
+push_serialized (GstFlowVerify *self, GstEvent *event)
+{
+  gst_flowsig_monitor_block (self->monitor);
+  /* Events stay behind when a push finds downstream flushing. */
+  gst_flowsig_sequencer_push (&self->sequencer, self->srcpad);
+  gboolean pushed =
+      gst_flowsig_sequencer_push_event (&self->sequencer, self->srcpad, event);
+  unblock (self);
+  return pushed;
+}
+
+/* Another signer's extmap stays, for the flowverify that follows. */
+static gboolean
+push_caps (GstFlowVerify *self, GstCaps *caps)
+{
+  self->withdrawn_id = self->active.extension_id;
+
+  g_autoptr (GstCaps) original =
+      gst_flowsig_caps_withdraw (gst_caps_ref (caps), self->withdrawn_id);
+  return push_serialized (self, gst_event_new_caps (original));
+}
+
+static void
+follow_settings (GstFlowVerify *self)
+{
+  gst_flowsig_verify_follow_settings (self);
+  if (self->withdrawn_id && self->withdrawn_id != self->active.extension_id) {
+    g_autoptr (GstCaps) caps = gst_pad_get_current_caps (self->sinkpad);
+
+    if (caps)
+      push_caps (self, caps);
+  }
+}
+
+/* Takes the buffer. */
+static void
+add_buffer (GstFlowVerify *self, GstBuffer *buffer)
+{
+  GstFlowsigInput *input = gst_flowsig_input_new (buffer);
+
+  follow_settings (self);
+  gint64 now = g_get_real_time ();
+  input->tag = gst_flowsig_sequencer_enter (&self->sequencer);
+  flowsig_verifier_push_slices (self->verifier, input->slices, input->n_slices,
+      input, gst_flowsig_input_free, now);
+  collect_verdicts (self, now);
+}
+
+static GstFlowReturn
+sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY_CAST (parent);
+
+  add_buffer (self, buffer);
+  return push_ready (self);
+}
+
+static GstFlowReturn
+sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY (parent);
+  g_autoptr (GPtrArray) buffers = gst_flowsig_list_to_buffers (list);
+
+  for (guint i = 0; i < buffers->len; i++)
+    add_buffer (self, buffers->pdata[i]);
+  return push_ready (self);
+}
+
+static GstClockTime
+on_timer (gpointer user_data)
+{
+  GstFlowVerify *self = user_data;
+
+  GST_PAD_STREAM_LOCK (self->sinkpad);
+  if (gst_flowsig_timer_now (self->timer) >= self->due) {
+    gint64 now = self->deadline;
+
+    flowsig_verifier_expire (self->verifier, now);
+    collect_verdicts (self, now);
+    push_ready (self);
+  }
+  GstClockTime due = self->due;
+  GST_PAD_STREAM_UNLOCK (self->sinkpad);
+  return due;
+}
+
+/* Nothing more will come to prove what is held. */
+static void
+give_up_held (GstFlowVerify *self)
+{
+  if (!self->verifier)
+    return;
+  flowsig_verifier_flush (self->verifier);
+  collect_verdicts (self, g_get_real_time ());
+  push_ready (self);
+}
+
+/* `pad` gets the sticky events that were waiting, unless it is NULL. */
+static void
+discard_held (GstFlowVerify *self, GstPad *pad)
+{
+  if (self->verifier)
+    flowsig_verifier_flush (self->verifier);
+  for (FlowsigPacket *packet;
+       self->verifier && (packet = flowsig_verifier_pop (self->verifier));)
+    flowsig_packet_unref (packet);
+  gst_flowsig_sequencer_reset (&self->sequencer, pad);
+  self->deadline = -1;
+  self->due = GST_CLOCK_TIME_NONE;
+}
+
+static gboolean
+set_caps (GstFlowVerify *self, GstEvent *event)
+{
+  GstFlowsigExtmap extmap;
+  GstCaps *caps;
+
+  gst_event_parse_caps (event, &caps);
+  gst_flowsig_extmap_read (&extmap, caps);
+  self->announced_id = extmap.proof_id;
+  g_atomic_int_set (&self->settings_changed, TRUE);
+  gst_flowsig_verify_follow_settings (self);
+
+  gboolean pushed = push_caps (self, caps);
+  gst_event_unref (event);
+  return pushed;
+}
+
+static gboolean
+sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY (parent);
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    return set_caps (self, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
+    gboolean pushed = gst_pad_push_event (self->srcpad, event);
+
+    discard_held (self, self->srcpad);
+    return pushed;
+  }
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
+    give_up_held (self);
+    gst_flowsig_monitor_end_streams (self->monitor);
+  }
+  if (GST_EVENT_IS_SERIALIZED (event))
+    return push_serialized (self, event);
+  return gst_pad_event_default (pad, parent, event);
+}
+
+static gboolean
+answer_latency (GstFlowVerify *self, GstQuery *query)
+{
+  GST_OBJECT_LOCK (self);
+  GstClockTime hold = self->holds ? self->settings.max_hold * GST_MSECOND : 0;
+  GST_OBJECT_UNLOCK (self);
+
+  return gst_flowsig_add_latency (self->sinkpad, query, hold);
+}
+
+static gboolean
+pad_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY (parent);
+
+  if (gst_flowsig_is_caps_query (query))
+    return gst_flowsig_caps_answer (
+        pad, pad == self->sinkpad ? self->srcpad : self->sinkpad, query);
+  if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY && pad == self->srcpad)
+    return answer_latency (self, query);
+  if (!GST_QUERY_IS_SERIALIZED (query) || pad != self->sinkpad)
+    return gst_pad_query_default (pad, parent, query);
+
+  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
+    give_up_held (self);
+  gst_flowsig_monitor_block (self->monitor);
+  gboolean answered = gst_pad_query_default (pad, parent, query);
+  unblock (self);
+  return answered;
+}
+
+static gboolean
+raise_level (GstFlowVerify *self, GstBuffer *buffer)
+{
+  return buffer && gst_flowsig_meta_raise (buffer);
+}
+
+static gboolean
+start (GstFlowVerify *self)
+{
+  if (!gst_flowsig_verify_open (self))
+    return FALSE;
+
+  GST_OBJECT_LOCK (self);
+  self->stats = (GstFlowsigVerifyStats){ 0 };
+  self->holds = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  gst_flowsig_monitor_start (self->monitor);
+  gst_flowsig_timer_start (self->timer);
+  return TRUE;
+}
+
+static void
+stop (GstFlowVerify *self)
+{
+  gst_flowsig_timer_stop (self->timer);
+  /* Serialized queries still reach a pad that is not active. */
+  GST_PAD_STREAM_LOCK (self->sinkpad);
+  discard_held (self, NULL);
+  gst_flowsig_verify_close (self);
+  gst_flowsig_monitor_stop (self->monitor);
+  g_clear_object (&self->verifier);
+  self->announced_id = 0;
+  self->withdrawn_id = 0;
+  self->warned_about_answer = FALSE;
+  self->discont = FALSE;
+  GST_PAD_STREAM_UNLOCK (self->sinkpad);
+}
+
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY (element);
+
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start (self))
+    return GST_STATE_CHANGE_FAILURE;
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING ||
+      transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
+    gst_flowsig_monitor_set_playing (
+        self->monitor, transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING);
+
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (gst_flowsig_verify_parent_class)
+          ->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    stop (self);
+  return result;
+}
+
+static void
+gst_flowsig_verify_finalize (GObject *object)
+{
+  GstFlowVerify *self = GST_FLOWSIG_VERIFY (object);
+
+  gst_flowsig_timer_free (self->timer);
+  gst_flowsig_sequencer_reset (&self->sequencer, NULL);
+  gst_flowsig_monitor_free (self->monitor);
+  gst_flowsig_verify_free_properties (self);
+
+  G_OBJECT_CLASS (gst_flowsig_verify_parent_class)->finalize (object);
+}
+
+static void
+gst_flowsig_verify_class_init (GstFlowVerifyClass *klass)
+{
+
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+
+  GST_DEBUG_CATEGORY_INIT (flow_verify_debug, "flowverify", 0, "RTP verifier");
+  gst_flowsig_meta_register ();
+
+  object_class->finalize = gst_flowsig_verify_finalize;
+  gst_flowsig_verify_install_properties (object_class);
+
+  /**
+   * GstFlowVerify::raise-level:
+   * @buffer: a buffer from this element, or a frame made of such buffers
+   *
+   * Checks the levels that #GstFlowVerify:verify-level left out.
+   *
+   * Returns: whether every packet in @buffer is now proved
+   */
+  g_signal_new_class_handler ("raise-level", G_TYPE_FROM_CLASS (klass),
+      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (raise_level), NULL, NULL,
+      NULL, G_TYPE_BOOLEAN, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
+
+  element_class->change_state = GST_DEBUG_FUNCPTR (change_state);
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_element_class_set_static_metadata (element_class, "RTP verifier",
+      "Filter/Network/RTP",
+      "Passes only the RTP packets that a trusted key signed",
+      "The flowsig authors");
+}
+
+static void
+gst_flowsig_verify_init (GstFlowVerify *self)
+{
+  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  gst_pad_set_chain_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain));
+  gst_pad_set_chain_list_function (
+      self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain_list));
+  gst_pad_set_event_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_event));
+  gst_pad_set_query_function (self->sinkpad, GST_DEBUG_FUNCPTR (pad_query));
+  GST_PAD_SET_PROXY_ALLOCATION (self->sinkpad);
+  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
+
+  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
+  gst_pad_set_query_function (self->srcpad, GST_DEBUG_FUNCPTR (pad_query));
+  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+
+  self->monitor = gst_flowsig_monitor_new (GST_ELEMENT (self));
+  self->timer = gst_flowsig_timer_new (on_timer, self);
+  gst_flowsig_verify_init_properties (self);
+  discard_held (self, NULL);
+}
