@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-static gboolean
-parse_keys (FlowsigKeyring *keyring, const gchar *text, GError **error)
+gboolean
+gst_flowsig_keyring_parse (
+    FlowsigKeyring *keyring, const gchar *text, GError **error)
 {
   g_autoptr (GBytes) bytes = g_bytes_new_static (text, strlen (text));
 
@@ -64,9 +65,9 @@ static const struct
   const gchar *property;
   gboolean (*load) (
       FlowsigKeyring *keyring, const gchar *value, GError **error);
-} loaders[GST_FLOWSIG_TRUST_COUNT] = {
+} loaders[GST_FLOWSIG_TRUST_N_IDS] = {
   [GST_FLOWSIG_TRUST_KEY_FILE] = { "key-file", flowsig_keyring_load },
-  [GST_FLOWSIG_TRUST_KEY] = { "the key property", parse_keys },
+  [GST_FLOWSIG_TRUST_KEY] = { "the key property", gst_flowsig_keyring_parse },
   [GST_FLOWSIG_TRUST_CA_FILE] = { "ca-file", flowsig_keyring_load_issuers },
   [GST_FLOWSIG_TRUST_CRL_FILE] = { "crl-file", flowsig_keyring_load_crls },
   [GST_FLOWSIG_TRUST_EXPECTED_NAME] = { "expected-name", set_expected_name },
@@ -74,8 +75,8 @@ static const struct
 };
 
 FlowsigKeyring *
-gst_flowsig_trust_load (gchar *const sources[GST_FLOWSIG_TRUST_COUNT],
-    gboolean may_be_empty, GError **error)
+gst_flowsig_keyring_load (
+    gchar *const *sources, gboolean may_be_empty, GError **error)
 {
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
 
@@ -95,7 +96,7 @@ gst_flowsig_trust_load (gchar *const sources[GST_FLOWSIG_TRUST_COUNT],
     return NULL;
   }
 
-  for (gsize i = 0; i < GST_FLOWSIG_TRUST_COUNT; i++) {
+  for (gsize i = 0; i < GST_FLOWSIG_TRUST_N_IDS; i++) {
     if (sources[i] && !loaders[i].load (keyring, sources[i], error)) {
       g_prefix_error (error, "%s: ", loaders[i].property);
       return NULL;
@@ -105,12 +106,12 @@ gst_flowsig_trust_load (gchar *const sources[GST_FLOWSIG_TRUST_COUNT],
 }
 
 FlowsigKey *
-gst_flowsig_trust_pick_key (const gchar *text, guint32 hint, GError **error)
+gst_flowsig_keyring_pick_key (const gchar *text, guint32 hint, GError **error)
 {
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
   g_autofree gchar *prefix = g_strdup_printf ("%08x", hint);
 
-  if (!parse_keys (keyring, text, error))
+  if (!gst_flowsig_keyring_parse (keyring, text, error))
     return NULL;
   for (guint i = 0; i < flowsig_keyring_get_size (keyring); i++) {
     FlowsigKey *key = flowsig_keyring_get_key (keyring, i);

@@ -105,15 +105,6 @@ take_field (GstStructure *fields, Field field, GValue *value)
 #endif
 }
 
-static void
-set_static_text (GstStructure *fields, Field field, const gchar *text)
-{
-  GValue value = no_text;
-
-  g_value_set_static_string (&value, text);
-  take_field (fields, field, &value);
-}
-
 /* A key's text is copied, because a buffer may outlive the key. */
 static void
 set_text (GstStructure *fields, Field field, const gchar *text)
@@ -136,7 +127,10 @@ set_number (GstStructure *fields, Field field, guint64 number)
 static void
 set_verdict (GstStructure *fields, FlowsigVerdict verdict)
 {
-  set_static_text (fields, FIELD_VERDICT, flowsig_verdict_get_name (verdict));
+  GValue value = no_text;
+
+  g_value_set_static_string (&value, flowsig_verdict_get_name (verdict));
+  take_field (fields, FIELD_VERDICT, &value);
 }
 
 static gboolean

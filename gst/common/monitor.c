@@ -32,11 +32,15 @@ typedef struct
 struct _GstFlowsigMonitor
 {
   GstElement *element;
+  GstFlowsigExplainFunc explain;
   GstFlowsigTimer *timer;
 
   /* Guarded by the element's object lock. */
   GstClockTime timeout;
   GstClockTime playing_since;
+  guint64 verdicts[GST_FLOWSIG_N_VERDICTS];
+  guint64 dropped;
+  guint64 signature_checks;
 
   /* Guards the members below. It is held while posting, to keep a stream's
    * messages in order, so nothing that a bus handler may call takes it. */
@@ -47,9 +51,7 @@ struct _GstFlowsigMonitor
   GstClockTime blocked_since;
   gboolean timer_awaits_unblock;
 
-  /* The streaming thread's own: when unknown keys began to come, and last did.
-   */
-  gboolean expects_certificates;
+  /* When unknown keys began to come, and last did. */
   GstClockTime unknown_since;
   GstClockTime last_unknown;
 };
@@ -125,11 +127,12 @@ find_lost_streams (gpointer user_data)
 }
 
 GstFlowsigMonitor *
-gst_flowsig_monitor_new (GstElement *element)
+gst_flowsig_monitor_new (GstElement *element, GstFlowsigExplainFunc explain)
 {
   GstFlowsigMonitor *monitor = g_new0 (GstFlowsigMonitor, 1);
 
   monitor->element = element;
+  monitor->explain = explain;
   monitor->timer = gst_flowsig_timer_new (find_lost_streams, monitor);
   monitor->timeout = GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT * GST_MSECOND;
   monitor->playing_since = GST_CLOCK_TIME_NONE;
@@ -151,6 +154,10 @@ gst_flowsig_monitor_free (GstFlowsigMonitor *monitor)
 void
 gst_flowsig_monitor_start (GstFlowsigMonitor *monitor)
 {
+  GST_OBJECT_LOCK (monitor->element);
+  memset (monitor->verdicts, 0, sizeof monitor->verdicts);
+  monitor->dropped = monitor->signature_checks = 0;
+  GST_OBJECT_UNLOCK (monitor->element);
   memset (monitor->warnings, 0, sizeof monitor->warnings);
   monitor->unknown_since = GST_CLOCK_TIME_NONE;
   gst_flowsig_timer_start (monitor->timer);
@@ -172,6 +179,34 @@ gst_flowsig_monitor_end_streams (GstFlowsigMonitor *monitor)
 }
 
 void
+gst_flowsig_monitor_count (GstFlowsigMonitor *monitor, FlowsigVerdict verdict,
+    gboolean dropped, guint64 signature_checks)
+{
+  GST_OBJECT_LOCK (monitor->element);
+  monitor->verdicts[verdict]++;
+  monitor->dropped += dropped;
+  monitor->signature_checks = signature_checks;
+  GST_OBJECT_UNLOCK (monitor->element);
+}
+
+GstStructure *
+gst_flowsig_monitor_get_stats (GstFlowsigMonitor *monitor, const gchar *name)
+{
+  GST_OBJECT_LOCK (monitor->element);
+  GstStructure *stats = gst_structure_new (name, "verified", G_TYPE_UINT64,
+      monitor->verdicts[FLOWSIG_VERDICT_AUTHENTIC], "dropped", G_TYPE_UINT64,
+      monitor->dropped, NULL);
+  for (FlowsigVerdict verdict = 0; verdict < GST_FLOWSIG_N_VERDICTS; verdict++)
+    if (verdict != FLOWSIG_VERDICT_AUTHENTIC)
+      gst_structure_set (stats, flowsig_verdict_get_name (verdict),
+          G_TYPE_UINT64, monitor->verdicts[verdict], NULL);
+  gst_structure_set (stats, "signature-checks", G_TYPE_UINT64,
+      monitor->signature_checks, NULL);
+  GST_OBJECT_UNLOCK (monitor->element);
+  return stats;
+}
+
+void
 gst_flowsig_monitor_set_timeout (GstFlowsigMonitor *monitor, guint timeout_ms)
 {
   GST_OBJECT_LOCK (monitor->element);
@@ -189,13 +224,6 @@ gst_flowsig_monitor_set_playing (GstFlowsigMonitor *monitor, gboolean playing)
   monitor->playing_since = playing ? now : GST_CLOCK_TIME_NONE;
   GST_OBJECT_UNLOCK (monitor->element);
   gst_flowsig_timer_call_by (monitor->timer, 0);
-}
-
-void
-gst_flowsig_monitor_expect_certificates (
-    GstFlowsigMonitor *monitor, gboolean expect)
-{
-  monitor->expects_certificates = expect;
 }
 
 void
@@ -288,107 +316,11 @@ note_authentic (GstFlowsigMonitor *monitor, Stream *stream, guint ssrc,
   stream->reason_if_lost = "silence";
 }
 
-static gchar *
-explain_unknown_key (
-    const GstFlowsigMonitor *monitor, const FlowsigPacket *packet)
-{
-  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
-  guint32 hint = flowsig_packet_get_key_hint (packet);
-
-  if (problem)
-    return g_strdup_printf (
-        "The certificate for key %08x is refused: %s. Check "
-        "ca-file, crl-file, expected-name and this machine's clock.",
-        hint, problem);
-  return g_strdup_printf (
-      "Packets name an unknown key, whose fingerprint starts with %08x. If "
-      "that is the sender's key ('flowsig inspect' shows it), %s.",
-      hint,
-      monitor->expects_certificates ? "set certificate-file on its flowsign"
-                                    : "give its .pub file as key-file");
-}
-
-static gchar *
-explain (
-    const GstFlowsigMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
-{
-  guint32 hint = flowsig_packet_get_key_hint (packet);
-  gdouble skew =
-      (gdouble) (utc - flowsig_packet_get_time (packet)) / G_TIME_SPAN_SECOND;
-
-  switch (gst_flowsig_packet_get_verdict (packet)) {
-    case FLOWSIG_VERDICT_UNSIGNED:
-      if (flowsig_packet_is_rtcp (packet))
-        return g_strdup ("RTCP packets are unsigned. Send RTCP through "
-                         "flowsign too, or set unsigned-rtcp=pass.");
-      return g_strdup ("Packets are unsigned. Check that the sender has "
-                       "flowsign, with the same extension-id.");
-    case FLOWSIG_VERDICT_UNKNOWN_KEY:
-      return explain_unknown_key (monitor, packet);
-    case FLOWSIG_VERDICT_WRONG_SIGNER:
-      return g_strdup_printf (
-          "Packets from SSRC %" G_GINT64_FORMAT
-          " name the key %08x, which may not speak for every SSRC in them. "
-          "Check ssrc-map; otherwise one sender is posing as another.",
-          flowsig_packet_get_ssrc (packet), hint);
-    case FLOWSIG_VERDICT_BAD_SIGNATURE:
-      return g_strdup_printf (
-          "Packets name the trusted key %08x but have a bad signature. Check "
-          "that context is the same at both ends "
-          "and that nothing rewrites packets after flowsign; otherwise they "
-          "are forged.",
-          hint);
-    case FLOWSIG_VERDICT_WRONG_CHAINING:
-      if (flowsig_packet_is_rtcp (packet))
-        return g_strdup ("RTCP packets use a chaining that is not accepted. "
-                         "Add tree to accept-chaining, or star if the sender "
-                         "has chaining=star.");
-      return g_strdup ("Packets use a chaining that is not accepted. Change "
-                       "chaining at the sender, or add its mode to "
-                       "accept-chaining.");
-    case FLOWSIG_VERDICT_STALE:
-      return g_strdup_printf ("Packets are stale: their time is %.3f s %s this "
-                              "machine's clock, a skew beyond max-age. "
-                              "Synchronise the clocks; max-age=0 is for "
-                              "recordings and unsynchronised clocks.",
-          ABS (skew), skew > 0 ? "behind" : "ahead of");
-    case FLOWSIG_VERDICT_UNPROVED:
-      return g_strdup ("Packets are unproved: the others that prove them were "
-                       "lost, or came too late. Raise expected-loss at the "
-                       "sender, or max-hold if its blocks take longer.");
-    case FLOWSIG_VERDICT_THROTTLED:
-      return g_strdup ("Packets are throttled: so many have a bad signature "
-                       "that most are dropped unchecked. Unless context "
-                       "differs, this is a flood of forgeries. "
-                       "Streams that have verified go on; raise "
-                       "max-failed-checks to let new ones start sooner.");
-    case FLOWSIG_VERDICT_PROVISIONAL:
-      return g_strdup_printf (
-          "Packets pass as provisional: verify-level checks only %u of 128 "
-          "bits, so they can be forged or replayed. Set verify-level=0 to "
-          "check all.",
-          flowsig_packet_get_checked_bits (packet));
-    case FLOWSIG_VERDICT_REPLAYED:
-      if (flowsig_packet_is_late (packet))
-        return g_strdup (
-            "Packets count as replayed, because they lag behind their "
-            "signer's newest by more than replay-window. If they come by a "
-            "slower path, raise replay-window above the skew between the "
-            "paths; otherwise someone is replaying them.");
-      return g_strdup ("Packets are replayed: they were accepted before.");
-    default:
-      return g_strdup (
-          "Packets are malformed: they are not RTP, are cut short, use "
-          "extension-id for something else, or come from a newer flowsign.");
-  }
-}
-
 static gboolean
 is_awaiting_certificate (
     GstFlowsigMonitor *monitor, const FlowsigPacket *packet, GstClockTime now)
 {
-  if (!monitor->expects_certificates ||
-      flowsig_packet_get_certificate_problem (packet))
+  if (flowsig_packet_get_certificate_problem (packet))
     return FALSE;
   if (!GST_CLOCK_TIME_IS_VALID (monitor->unknown_since) ||
       now - monitor->last_unknown > WARNING_INTERVAL)
@@ -399,7 +331,8 @@ is_awaiting_certificate (
 
 static void
 note_not_authentic (GstFlowsigMonitor *monitor, Stream *stream,
-    const FlowsigPacket *packet, gint64 utc, GstClockTime now)
+    const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates,
+    GstClockTime now)
 {
   FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
   const gchar *name = flowsig_verdict_get_name (verdict);
@@ -413,12 +346,12 @@ note_not_authentic (GstFlowsigMonitor *monitor, Stream *stream,
     return;
 
   warning->packets++;
-  if ((verdict == FLOWSIG_VERDICT_UNKNOWN_KEY &&
+  if ((verdict == FLOWSIG_VERDICT_UNKNOWN_KEY && expects_certificates &&
           is_awaiting_certificate (monitor, packet, now)) ||
       now < warning->next_allowed)
     return;
 
-  g_autofree gchar *text = explain (monitor, packet, utc);
+  g_autofree gchar *text = monitor->explain (packet, utc, expects_certificates);
   GST_ELEMENT_WARNING_WITH_DETAILS (monitor->element, STREAM, DECRYPT,
       ("%s", text),
       ("%" G_GUINT64_FORMAT " %s since the last such warning", warning->packets,
@@ -429,8 +362,8 @@ note_not_authentic (GstFlowsigMonitor *monitor, Stream *stream,
 }
 
 void
-gst_flowsig_monitor_note (
-    GstFlowsigMonitor *monitor, const FlowsigPacket *packet, gint64 utc)
+gst_flowsig_monitor_note (GstFlowsigMonitor *monitor,
+    const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates)
 {
   gint64 ssrc = flowsig_packet_get_ssrc (packet);
 
@@ -443,7 +376,8 @@ gst_flowsig_monitor_note (
   /* RTCP is too rare to keep a stream alive, and says nothing of its picture.
    */
   if (gst_flowsig_packet_get_verdict (packet) != FLOWSIG_VERDICT_AUTHENTIC)
-    note_not_authentic (monitor, stream, packet, utc, now);
+    note_not_authentic (
+        monitor, stream, packet, utc, expects_certificates, now);
   else if (!flowsig_packet_is_rtcp (packet))
     note_authentic (
         monitor, stream, (guint) ssrc, flowsig_packet_get_signer (packet), now);

@@ -37,12 +37,54 @@ gst_flowsig_register_enum (const gchar *name, const GEnumValue *values)
 }
 
 void
-gst_flowsig_install_properties (
-    GObjectClass *object_class, GParamSpec **specs, guint n_specs)
+gst_flowsig_install_properties (GObjectClass *object_class,
+    const GstFlowsigProperty *properties, gsize count)
 {
-  /* g_object_class_install_properties() may keep the array. */
-  for (guint id = 1; id < n_specs; id++)
-    g_object_class_install_property (object_class, id, specs[id]);
+  for (gsize i = 0; i < count; i++)
+    g_object_class_install_property (
+        object_class, (guint) properties[i].id, properties[i].spec);
+}
+
+void
+gst_flowsig_set_field (GObject *object, guint id, const GValue *value)
+{
+  gpointer field = G_STRUCT_MEMBER_P (object, id);
+
+  GST_OBJECT_LOCK (object);
+  if (G_VALUE_HOLDS_STRING (value))
+    gst_flowsig_set_secret (field, g_value_get_string (value));
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    *(gboolean *) field = g_value_get_boolean (value);
+  else if (G_VALUE_HOLDS_ENUM (value))
+    *(gint *) field = g_value_get_enum (value);
+  else if (G_VALUE_HOLDS_FLAGS (value))
+    *(guint *) field = g_value_get_flags (value);
+  else if (G_VALUE_HOLDS_INT (value))
+    *(gint *) field = g_value_get_int (value);
+  else
+    *(guint *) field = g_value_get_uint (value);
+  GST_OBJECT_UNLOCK (object);
+}
+
+void
+gst_flowsig_get_field (GObject *object, guint id, GValue *value)
+{
+  gpointer field = G_STRUCT_MEMBER_P (object, id);
+
+  GST_OBJECT_LOCK (object);
+  if (G_VALUE_HOLDS_STRING (value))
+    g_value_set_string (value, *(gchar **) field);
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    g_value_set_boolean (value, *(gboolean *) field);
+  else if (G_VALUE_HOLDS_ENUM (value))
+    g_value_set_enum (value, *(gint *) field);
+  else if (G_VALUE_HOLDS_FLAGS (value))
+    g_value_set_flags (value, *(guint *) field);
+  else if (G_VALUE_HOLDS_INT (value))
+    g_value_set_int (value, *(gint *) field);
+  else
+    g_value_set_uint (value, *(guint *) field);
+  GST_OBJECT_UNLOCK (object);
 }
 
 const gchar *
@@ -77,7 +119,11 @@ void
 gst_flowsig_post_setting_error (
     GstElement *element, const gchar *consequence, const GError *error)
 {
-  if (error->code == FLOWSIG_ERROR_FILE)
+  if (error->domain != FLOWSIG_ERROR)
+    gst_element_message_full (element, GST_MESSAGE_ERROR, error->domain,
+        error->code, g_strdup_printf ("%s: %s.", consequence, error->message),
+        NULL, __FILE__, GST_FUNCTION, __LINE__);
+  else if (error->code == FLOWSIG_ERROR_FILE)
     GST_ELEMENT_ERROR (element, RESOURCE, OPEN_READ,
         ("%s: %s.", consequence, error->message), (NULL));
   else
@@ -85,57 +131,11 @@ gst_flowsig_post_setting_error (
         ("%s: %s.", consequence, error->message), (NULL));
 }
 
-FlowsigKey *
-gst_flowsig_load_key (const gchar *file, const gchar *pem,
-    const gchar *passphrase, const gchar *passphrase_file, GError **error)
-{
-  g_autoptr (GError) failure = NULL;
-  gchar *loaded = NULL;
-  FlowsigKey *key = NULL;
-
-  if (passphrase_file) {
-    passphrase = loaded = flowsig_load_passphrase (passphrase_file, error);
-    if (!loaded) {
-      g_prefix_error (error, "key-passphrase-file: ");
-      return NULL;
-    }
-  }
-
-  if (file) {
-    key = flowsig_key_load_private (file, passphrase, &failure);
-  } else if (pem) {
-    g_autoptr (GBytes) text = g_bytes_new_static (pem, strlen (pem));
-
-    key = flowsig_key_parse_private (text, passphrase, &failure);
-    g_prefix_error (&failure, "the key property: ");
-  } else {
-    g_set_error (&failure, FLOWSIG_ERROR, FLOWSIG_ERROR_NO_KEY,
-        "there is no key; set key-file to a private key, as from 'flowsig "
-        "keygen NAME'");
-  }
-  gst_flowsig_set_secret (&loaded, NULL);
-
-  if (g_error_matches (failure, FLOWSIG_ERROR, FLOWSIG_ERROR_PASSPHRASE))
-    g_set_error (error, failure->domain, failure->code, "%s (%s)",
-        failure->message,
-        passphrase_file ? "key-passphrase-file" : "key-passphrase");
-  else if (failure)
-    g_propagate_error (error, g_steal_pointer (&failure));
-  return key;
-}
-
 void
-gst_flowsig_warn_about_exposed_secrets (GstElement *element)
+gst_flowsig_post_setting_warning (
+    gpointer element, const gchar *consequence, const GError *error)
 {
-  static const gchar *const names[] = { "key-file", "key-passphrase-file" };
-
-  for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
-    g_autofree gchar *location = NULL;
-    g_autoptr (GError) error = NULL;
-
-    g_object_get (element, names[i], &location, NULL);
-    if (location && !flowsig_check_secret_file (location, &error))
-      GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS,
-          ("%s: %s.", names[i], error->message), (NULL));
-  }
+  if (error)
+    GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS,
+        ("%s: %s.", consequence, error->message), (NULL));
 }

@@ -129,17 +129,3 @@ gst_flowsig_timer_call_by (GstFlowsigTimer *timer, GstClockTime deadline)
   }
   g_mutex_unlock (&timer->lock);
 }
-
-gboolean
-gst_flowsig_add_latency (GstPad *sinkpad, GstQuery *query, GstClockTime hold)
-{
-  GstClockTime min, max;
-  gboolean live;
-
-  if (!gst_pad_peer_query (sinkpad, query))
-    return FALSE;
-  gst_query_parse_latency (query, &live, &min, &max);
-  gst_query_set_latency (query, live, min + hold,
-      GST_CLOCK_TIME_IS_VALID (max) ? max + hold : max);
-  return TRUE;
-}

@@ -25,7 +25,3 @@ GstClockTime gst_flowsig_timer_now (GstFlowsigTimer *timer);
 /* Asks for a call no later than `deadline`; ignored while stopped. An earlier
  * request stands, so a busy stream wakes the thread once a period at most. */
 void gst_flowsig_timer_call_by (GstFlowsigTimer *timer, GstClockTime deadline);
-
-/* Answers a latency query from upstream of `sinkpad`, with `hold` added. */
-gboolean gst_flowsig_add_latency (
-    GstPad *sinkpad, GstQuery *query, GstClockTime hold);

@@ -2,7 +2,6 @@
 #include "group/bin.h"
 
 #include "common/buffer.h"
-#include "common/props.h"
 #include "group/cipher.h"
 
 #include <string.h>
@@ -161,32 +160,25 @@ translate_caps (GstCaps *caps, GstPad *from, GstPad *to)
   return result;
 }
 
+static GstCaps *
+allow_caps (GstPad *pad, GstPad *other, GstCaps *filter)
+{
+  g_autoptr (GstCaps) asked = translate_caps (filter, pad, other);
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (other, asked);
+  g_autoptr (GstCaps) offered = translate_caps (answer, other, pad);
+
+  return filter
+      ? gst_caps_intersect_full (offered, filter, GST_CAPS_INTERSECT_FIRST)
+      : gst_caps_ref (offered);
+}
+
 static gboolean
 pad_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstFlowGroupBin *self = GST_FLOWSIG_GROUP_BIN (parent);
   GstPad *other = pad == self->sinkpad ? self->srcpad : self->sinkpad;
-  gboolean accepting = GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS;
-  GstCaps *filter;
 
-  if (!accepting && GST_QUERY_TYPE (query) != GST_QUERY_CAPS)
-    return gst_pad_query_default (pad, parent, query);
-  if (accepting)
-    gst_query_parse_accept_caps (query, &filter);
-  else
-    gst_query_parse_caps (query, &filter);
-
-  g_autoptr (GstCaps) asked = translate_caps (filter, pad, other);
-  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (other, asked);
-  g_autoptr (GstCaps) offered = translate_caps (answer, other, pad);
-  g_autoptr (GstCaps) allowed = filter
-      ? gst_caps_intersect_full (offered, filter, GST_CAPS_INTERSECT_FIRST)
-      : gst_caps_ref (offered);
-  if (accepting)
-    gst_query_set_accept_caps_result (query, !gst_caps_is_empty (allowed));
-  else
-    gst_query_set_caps_result (query, allowed);
-  return TRUE;
+  return gst_flowsig_answer_query (pad, other, query, allow_caps);
 }
 
 static void
@@ -277,8 +269,7 @@ on_problem (const gchar *problem, gpointer self)
 static void
 on_failure (const GError *error, gpointer self)
 {
-  gst_flowsig_group_bin_post_error (
-      self, "The group's key is withdrawn", error);
+  gst_flowsig_post_setting_error (self, "The group's key is withdrawn", error);
 }
 
 static const GstFlowsigListener listener = { on_prune, on_epoch, on_problem,
@@ -310,7 +301,8 @@ start (GstFlowGroupBin *self)
     gst_flowsig_warn_about_exposed_secrets (GST_ELEMENT (self));
     gst_flowsig_seat_listen (seat, &listener, self);
   } else {
-    gst_flowsig_group_bin_post_error (self, "Cannot join the group", error);
+    gst_flowsig_post_setting_error (
+        GST_ELEMENT (self), "Cannot join the group", error);
   }
   return seat != NULL;
 }
@@ -368,17 +360,6 @@ refresh (GstFlowGroupBin *self)
   g_mutex_unlock (&self->settings_lock);
 }
 
-static GstPad *
-add_pad (GstFlowGroupBin *self, const gchar *name)
-{
-  GstPad *pad = gst_pad_new_from_template (
-      gst_element_get_pad_template (GST_ELEMENT (self), name), name);
-
-  gst_pad_set_query_function (pad, GST_DEBUG_FUNCPTR (pad_query));
-  gst_element_add_pad (GST_ELEMENT (self), pad);
-  return pad;
-}
-
 /* The subclass's templates are out of reach until now. */
 static void
 gst_flowsig_group_bin_constructed (GObject *object)
@@ -387,8 +368,10 @@ gst_flowsig_group_bin_constructed (GObject *object)
 
   G_OBJECT_CLASS (gst_flowsig_group_bin_parent_class)->constructed (object);
 
-  self->sinkpad = add_pad (self, "sink");
-  self->srcpad = add_pad (self, "src");
+  self->sinkpad =
+      gst_flowsig_add_pad (self, "sink", GST_DEBUG_FUNCPTR (pad_query));
+  self->srcpad =
+      gst_flowsig_add_pad (self, "src", GST_DEBUG_FUNCPTR (pad_query));
   gst_pad_set_chain_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain));
   gst_pad_set_chain_list_function (
       self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain_list));
@@ -402,8 +385,10 @@ gst_flowsig_group_bin_finalize (GObject *object)
 {
   GstFlowGroupBin *self = GST_FLOWSIG_GROUP_BIN (object);
 
-  for (gsize i = 0; i < GST_FLOWSIG_N_TEXTS; i++)
-    gst_flowsig_set_secret (&self->texts[i], NULL);
+  gst_flowsig_key_clear (&self->key_source);
+  g_free (self->group);
+  gst_flowsig_set_secret (&self->trusted_file, NULL);
+  gst_flowsig_set_secret (&self->trusted_keys, NULL);
   g_mutex_clear (&self->settings_lock);
   g_mutex_clear (&self->runs_lock);
 
@@ -434,6 +419,7 @@ gst_flowsig_group_bin_class_init (GstFlowGroupBinClass *klass)
 static void
 gst_flowsig_group_bin_init (GstFlowGroupBin *self)
 {
+  gst_flowsig_key_init (&self->key_source, GST_ELEMENT (self), NULL);
   g_mutex_init (&self->settings_lock);
   g_mutex_init (&self->runs_lock);
 }

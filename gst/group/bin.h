@@ -2,7 +2,9 @@
 /* What flowencrypt and flowdecrypt share: pads, properties and a membership. */
 #pragma once
 
-#include "group/member.h"
+#include "common/key.h"
+#include "common/pads.h"
+#include "group/seat.h"
 
 #define GST_FLOWSIG_PLAIN_CAPS "application/x-rtp; application/x-rtcp"
 #define GST_FLOWSIG_ENCRYPTED_CAPS "application/x-srtp; application/x-srtcp"
@@ -17,18 +19,6 @@ typedef enum
   GST_FLOWSIG_N_OUTCOMES,
 } GstFlowsigOutcome;
 
-typedef enum
-{
-  GST_FLOWSIG_TEXT_GROUP,
-  GST_FLOWSIG_TEXT_KEY_FILE,
-  GST_FLOWSIG_TEXT_KEY,
-  GST_FLOWSIG_TEXT_KEY_PASSPHRASE,
-  GST_FLOWSIG_TEXT_KEY_PASSPHRASE_FILE,
-  GST_FLOWSIG_TEXT_TRUSTED_FILE,
-  GST_FLOWSIG_TEXT_TRUSTED_KEYS,
-  GST_FLOWSIG_N_TEXTS,
-} GstFlowsigText;
-
 typedef struct
 {
   GstBin parent;
@@ -41,9 +31,13 @@ typedef struct
   GstClockTime no_key_due;
   GstClockTime last_no_key;
 
-  /* Guards the settings, and is taken before the runs lock. */
+  GstFlowsigKeySource key_source;
+
+  /* Guards the settings, and is taken before the runs lock and the key's. */
   GMutex settings_lock;
-  gchar *texts[GST_FLOWSIG_N_TEXTS];
+  gchar *group;
+  gchar *trusted_file;
+  gchar *trusted_keys;
   FlowsigGroupProtocol protocol;
   GstFlowsigTransportKind transport;
 
@@ -93,8 +87,6 @@ void gst_flowsig_group_bin_install_properties (GObjectClass *object_class);
 /* With the settings lock. */
 GstFlowsigSeat *gst_flowsig_group_bin_take_seat (
     GstFlowGroupBin *self, GError **error);
-void gst_flowsig_group_bin_post_error (
-    GstFlowGroupBin *self, const gchar *consequence, const GError *error);
 
 GST_ELEMENT_REGISTER_DECLARE (flowencrypt);
 GST_ELEMENT_REGISTER_DECLARE (flowdecrypt);

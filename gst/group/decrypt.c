@@ -63,13 +63,6 @@ struct _GstFlowDecrypt
   GQueue ciphers;
 };
 
-/* Whatever a source calls its packets, only encrypted ones pass. */
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink",
-    GST_PAD_SINK, GST_PAD_ALWAYS,
-    GST_STATIC_CAPS (GST_FLOWSIG_ENCRYPTED_CAPS "; " GST_FLOWSIG_PLAIN_CAPS));
-static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE ("src",
-    GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_PLAIN_CAPS));
-
 G_DEFINE_FINAL_TYPE (
     GstFlowDecrypt, gst_flowsig_decrypt, GST_TYPE_FLOWSIG_GROUP_BIN)
 GST_ELEMENT_REGISTER_DEFINE (
@@ -279,8 +272,10 @@ gst_flowsig_decrypt_class_init (GstFlowDecryptClass *klass)
 
   G_OBJECT_CLASS (klass)->finalize = gst_flowsig_decrypt_finalize;
 
-  gst_element_class_add_static_pad_template (element_class, &sink_template);
-  gst_element_class_add_static_pad_template (element_class, &src_template);
+  /* Whatever a source calls its packets, only encrypted ones pass. */
+  gst_flowsig_add_templates (element_class,
+      GST_FLOWSIG_ENCRYPTED_CAPS "; " GST_FLOWSIG_PLAIN_CAPS,
+      GST_FLOWSIG_PLAIN_CAPS);
   gst_element_class_set_static_metadata (element_class, "RTP group decrypter",
       "Filter/Network/SRTP", "Decrypts RTP from the members of a group",
       "The flowsig authors");

@@ -39,11 +39,6 @@ struct _GstFlowEncrypt
   guint8 epoch_id[FLOWSIG_EPOCH_ID_SIZE];
 };
 
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink",
-    GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_PLAIN_CAPS));
-static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE ("src",
-    GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_ENCRYPTED_CAPS));
-
 G_DEFINE_FINAL_TYPE (
     GstFlowEncrypt, gst_flowsig_encrypt, GST_TYPE_FLOWSIG_GROUP_BIN)
 GST_ELEMENT_REGISTER_DEFINE (
@@ -170,8 +165,8 @@ gst_flowsig_encrypt_class_init (GstFlowEncryptClass *klass)
 
   G_OBJECT_CLASS (klass)->finalize = gst_flowsig_encrypt_finalize;
 
-  gst_element_class_add_static_pad_template (element_class, &sink_template);
-  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_flowsig_add_templates (
+      element_class, GST_FLOWSIG_PLAIN_CAPS, GST_FLOWSIG_ENCRYPTED_CAPS);
   gst_element_class_set_static_metadata (element_class, "RTP group encrypter",
       "Filter/Network/SRTP", "Encrypts RTP for the present members of a group",
       "The flowsig authors");

@@ -1,62 +1,74 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A process's membership of a group, with a thread that runs the agreement.
- * Elements with the same transport, group and key each have a seat in one. */
+/* A process's membership of a group, with a thread that runs the agreement and
+ * tells the seats of it. */
 #pragma once
 
-#include <flowsig/group.h>
-#include <gst/gst.h>
+#include "common/timer.h"
+#include "group/epochs.h"
+#include "group/seat.h"
+#include "group/transport.h"
 
-typedef enum
-{
-  GST_FLOWSIG_TRANSPORT_COROSYNC,
-  GST_FLOWSIG_TRANSPORT_IN_PROCESS,
-} GstFlowsigTransportKind;
-
+/* Locks are taken in this order: news, registry, group, state. */
 typedef struct
 {
-  GstFlowsigTransportKind transport;
-  FlowsigGroupProtocol protocol;
-  const gchar *group;
-  FlowsigKey *key;
-} GstFlowsigMembership;
+  /* These never change. */
+  GstFlowsigMembership membership;
+  GThread *thread;
+  GstFlowsigTimer *timer;
+  gint wake_fd;
 
-/* Called on the member's thread, and free to call anything below. */
-typedef struct
+  /* The thread's own. */
+  GstFlowsigTransport *transport;
+  GBytes *unsent;
+
+  /* Held while listeners are called; guards what each seat has been told. */
+  GRecMutex news_lock;
+
+  /* Guards these, and each seat's keyring. */
+  GMutex group_lock;
+  /* NULL after a failure. */
+  FlowsigGroup *group;
+  FlowsigKeyring *trusted;
+
+  /* Guards these, and each seat's `flushing`. Never held for long. */
+  GMutex state_lock;
+  GCond state_changed;
+  /* Changes under the group lock too. */
+  GList *seats;
+  GstFlowsigEpochs epochs;
+  /* Counts changes to the epochs. */
+  guint64 version;
+  guint64 runs;
+  gchar *problem;
+  GError *failure;
+} GstFlowsigMember;
+
+struct _GstFlowsigSeat
 {
-  /* An epoch has been withdrawn, replaced or wiped. */
-  void (*prune) (gpointer data);
-  void (*epoch) (const gchar *group, FlowsigEpoch *epoch, gpointer data);
-  void (*problem) (const gchar *problem, gpointer data);
-  /* The membership is over. */
-  void (*failure) (const GError *error, gpointer data);
-} GstFlowsigListener;
+  GstFlowsigMember *member;
+  FlowsigKeyring *trusted;
+  gboolean flushing;
 
-typedef struct _GstFlowsigSeat GstFlowsigSeat;
+  const GstFlowsigListener *listener;
+  gpointer data;
+  guint64 told_version;
+  guint8 told_epoch[FLOWSIG_EPOCH_ID_SIZE];
+  gchar *told_problem;
+  /* Written under the state lock too. */
+  gboolean told_failure;
+};
 
-/* The member trusts the keys that all of its seats trust. */
-GstFlowsigSeat *gst_flowsig_seat_new (const GstFlowsigMembership *membership,
-    FlowsigKeyring *trusted, GError **error);
-/* `listener` hears of the present state, and then of changes. */
-void gst_flowsig_seat_listen (
-    GstFlowsigSeat *seat, const GstFlowsigListener *listener, gpointer data);
-/* Waits for a call to the listener. The other seats lose the keys that this one
- * lacks, and the last seat leaves the group. */
-void gst_flowsig_seat_free (GstFlowsigSeat *seat);
-const gchar *gst_flowsig_seat_get_group (GstFlowsigSeat *seat);
+/* It has joined, but its thread has not started. That ends with the last seat.
+ */
+GstFlowsigMember *gst_flowsig_member_new (
+    const GstFlowsigMembership *membership, FlowsigKeyring *trusted,
+    GError **error);
+void gst_flowsig_member_start (GstFlowsigMember *self);
+void gst_flowsig_member_unref (GstFlowsigMember *self);
 
-/* An epoch with a member who is no longer trusted is withdrawn on return. */
-void gst_flowsig_seat_set_trusted (
-    GstFlowsigSeat *seat, FlowsigKeyring *trusted);
-void gst_flowsig_seat_refresh (GstFlowsigSeat *seat);
-
-/* The epoch to send with, or NULL. `runs` gets the number of runs begun. */
-FlowsigEpoch *gst_flowsig_seat_dup_epoch (GstFlowsigSeat *seat, guint64 *runs);
-/* Returns a number that is higher than that of the member's earlier runs. */
-guint64 gst_flowsig_seat_begin_run (GstFlowsigSeat *seat);
-/* A readable epoch whose id starts with these bytes, or NULL. */
-FlowsigEpoch *gst_flowsig_seat_find_epoch (
-    GstFlowsigSeat *seat, const guint8 *id, gsize size);
-
-/* Waits for an epoch to send with, a flush or a failure. */
-GstFlowReturn gst_flowsig_seat_wait (GstFlowsigSeat *seat);
-void gst_flowsig_seat_set_flushing (GstFlowsigSeat *seat, gboolean flushing);
+/* In microseconds, on the group's clock. */
+gint64 gst_flowsig_member_now (GstFlowsigMember *self);
+/* Makes the thread look for work; also a GstFlowsigTimerFunc. */
+GstClockTime gst_flowsig_member_wake (gpointer data);
+/* With the group lock, after every call that may change the group. */
+void gst_flowsig_member_publish (GstFlowsigMember *self);

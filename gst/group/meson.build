@@ -9,4 +9,5 @@ group_element_sources = files(
   'in-process.c',
   'member.c',
   'run.c',
+  'seat.c',
 )

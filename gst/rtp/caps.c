@@ -101,9 +101,8 @@ gst_flowsig_caps_withdraw (GstCaps *caps, guint id)
   return caps;
 }
 
-/* Keeps the order of `filter`, which may be NULL. */
-static GstCaps *
-allowed_caps (GstPad *pad, GstPad *other, GstCaps *filter)
+GstCaps *
+gst_flowsig_caps_allow (GstPad *pad, GstPad *other, GstCaps *filter)
 {
   g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (pad);
   g_autoptr (GstCaps) wanted = gst_caps_intersect_full (
@@ -114,23 +113,4 @@ allowed_caps (GstPad *pad, GstPad *other, GstCaps *filter)
       gst_flowsig_caps_withdraw (gst_pad_peer_query_caps (other, asked), 0);
 
   return gst_caps_intersect_full (offered, wanted, GST_CAPS_INTERSECT_FIRST);
-}
-
-gboolean
-gst_flowsig_caps_answer (GstPad *pad, GstPad *other, GstQuery *query)
-{
-  gboolean accepting = GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS;
-  GstCaps *caps;
-
-  if (accepting)
-    gst_query_parse_accept_caps (query, &caps);
-  else
-    gst_query_parse_caps (query, &caps);
-
-  g_autoptr (GstCaps) allowed = allowed_caps (pad, other, caps);
-  if (accepting)
-    gst_query_set_accept_caps_result (query, !gst_caps_is_empty (allowed));
-  else
-    gst_query_set_caps_result (query, allowed);
-  return TRUE;
 }

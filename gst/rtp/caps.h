@@ -35,12 +35,6 @@ void gst_flowsig_extmap_read (GstFlowsigExtmap *extmap, const GstCaps *caps);
 GstCaps *gst_flowsig_caps_announce (GstCaps *caps, guint id);
 GstCaps *gst_flowsig_caps_withdraw (GstCaps *caps, guint id);
 
-/* Answers a CAPS or ACCEPT_CAPS query on `pad` from the peer of `other`. The
+/* What the peer of `other` allows on `pad`, in the order of `filter`. The
  * proof's extmap is our own business, so it does not cross the element. */
-gboolean gst_flowsig_caps_answer (GstPad *pad, GstPad *other, GstQuery *query);
-
-static inline gboolean
-gst_flowsig_is_caps_query (const GstQuery *query)
-{
-  return query->type == GST_QUERY_CAPS || query->type == GST_QUERY_ACCEPT_CAPS;
-}
+GstCaps *gst_flowsig_caps_allow (GstPad *pad, GstPad *other, GstCaps *filter);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rtp/sign-blocks.h"
+/* flowsign's data flow: what goes to the signer, and what leaves with a block.
+ */
+#include "rtp/sign.h"
 
 #include "common/buffer.h"
-#include "common/props.h"
 
 #define GST_CAT_DEFAULT gst_flowsig_sign_debug
 
@@ -262,7 +263,6 @@ activate (GstFlowSign *self, const GstFlowsigSignSettings *settings)
 static GstFlowReturn
 follow_settings (GstFlowSign *self)
 {
-  GstFlowsigSignSettings settings = { 0 };
   GstFlowReturn flow = GST_FLOW_OK;
 
   if (!g_atomic_int_get (&self->settings_changed))
@@ -270,8 +270,8 @@ follow_settings (GstFlowSign *self)
   g_atomic_int_set (&self->settings_changed, FALSE);
 
   g_autoptr (GError) error = NULL;
-  gst_flowsig_sign_report_mismatch (self);
-  gst_flowsig_sign_copy_settings (self, &settings);
+  gst_flowsig_key_report_mismatch (&self->key_source);
+  GstFlowsigSignSettings settings = gst_flowsig_sign_copy_settings (self);
   if (gst_flowsig_sign_settings_check (&settings, NULL, &error) > 0) {
     flow = activate (self, &settings);
   } else {
@@ -281,9 +281,8 @@ follow_settings (GstFlowSign *self)
       return fail (self, error);
     }
     /* The application may be half way through setting several properties. */
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-        ("Still signing with the previous settings: %s.", error->message),
-        (NULL));
+    gst_flowsig_post_setting_warning (
+        self, "Still signing with the previous settings", error);
   }
   /* A refusal shows as the result of the next push. */
   apply_settings (self);

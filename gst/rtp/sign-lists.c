@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rtp/sign-lists.h"
+/* Cuts a block into the buffer lists that an RTP session expects. */
+#include "rtp/sign.h"
 
 #include "common/buffer.h"
-#include "rtp/caps.h"
 
 #define RTP_SSRC_OFFSET 8
 

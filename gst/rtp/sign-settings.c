@@ -129,10 +129,9 @@ gst_flowsig_sign_settings_check (
         "with blocks of %u, a proof takes %" G_GSIZE_FORMAT
         " bytes (%" G_GSIZE_FORMAT
         " of them the %s signature), which leaves no room for a packet in "
-        "max-packet-size (%u); "
-        "lower max-block-size, use chaining=saida, or tree with tree-degree=2, "
-        "or a key "
-        "with a smaller signature, or raise max-packet-size",
+        "max-packet-size (%u); lower max-block-size, use chaining=saida, or "
+        "tree with tree-degree=2, or a key with a smaller signature, or raise "
+        "max-packet-size",
         settings->max_block_size, overhead,
         flowsig_key_get_signature_size (settings->key),
         flowsig_key_get_scheme (settings->key), settings->max_packet_size);

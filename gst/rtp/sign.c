@@ -13,17 +13,12 @@
  * host=127.0.0.1 port=5004
  * ]|
  */
-#include "rtp/sign-blocks.h"
+#include "rtp/sign.h"
 
 #include "common/buffer.h"
-#include "rtp/sign-lists.h"
+#include "common/pads.h"
 
 GST_DEBUG_CATEGORY (gst_flowsig_sign_debug);
-
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
-    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
-static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
-    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
 
 G_DEFINE_FINAL_TYPE (GstFlowSign, gst_flowsig_sign, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
@@ -58,19 +53,6 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 }
 
 static gboolean
-sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
-{
-  GstFlowSign *self = GST_FLOWSIG_SIGN (parent);
-
-  if (gst_flowsig_is_caps_query (query))
-    return gst_flowsig_caps_answer (pad, self->srcpad, query);
-  /* Whoever drains or replaces a pool waits for the buffers that we hold. */
-  if (GST_QUERY_IS_SERIALIZED (query))
-    gst_flowsig_sign_drain (self);
-  return gst_pad_query_default (pad, parent, query);
-}
-
-static gboolean
 answer_latency (GstFlowSign *self, GstQuery *query)
 {
   gboolean live;
@@ -97,22 +79,31 @@ answer_latency (GstFlowSign *self, GstQuery *query)
 }
 
 static gboolean
-src_query (GstPad *pad, GstObject *parent, GstQuery *query)
+pad_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstFlowSign *self = GST_FLOWSIG_SIGN (parent);
+  GstPad *other = pad == self->sinkpad ? self->srcpad : self->sinkpad;
 
-  if (gst_flowsig_is_caps_query (query))
-    return gst_flowsig_caps_answer (pad, self->sinkpad, query);
-  if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY)
+  if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY && pad == self->srcpad)
     return answer_latency (self, query);
-  return gst_pad_query_default (pad, parent, query);
+  /* Whoever drains or replaces a pool waits for the buffers that we hold. */
+  if (GST_QUERY_IS_SERIALIZED (query) && pad == self->sinkpad)
+    gst_flowsig_sign_drain (self);
+  return gst_flowsig_answer_query (pad, other, query, gst_flowsig_caps_allow);
 }
 
 static gboolean
 start (GstFlowSign *self)
 {
-  if (!gst_flowsig_sign_open (self))
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_flowsig_key_start (&self->key_source, &error) ||
+      gst_flowsig_sign_try_settings (self, &error) == 0) {
+    gst_flowsig_key_stop (&self->key_source);
+    gst_flowsig_post_setting_error (GST_ELEMENT (self), "Cannot sign", error);
     return FALSE;
+  }
+  gst_flowsig_warn_about_exposed_secrets (GST_ELEMENT (self));
 
   GST_OBJECT_LOCK (self);
   self->stats = (GstFlowsigSignStats){ 0 };
@@ -133,7 +124,7 @@ stop (GstFlowSign *self)
   gst_clear_caps (&self->caps);
   gst_clear_caps (&self->output_caps);
   gst_flowsig_sign_settings_clear (&self->active);
-  gst_flowsig_sign_close (self);
+  gst_flowsig_key_stop (&self->key_source);
   GST_PAD_STREAM_UNLOCK (self->sinkpad);
 }
 
@@ -159,7 +150,8 @@ gst_flowsig_sign_finalize (GObject *object)
   GstFlowSign *self = GST_FLOWSIG_SIGN (object);
 
   gst_flowsig_timer_free (self->timer);
-  gst_flowsig_sign_free_properties (self);
+  gst_flowsig_key_clear (&self->key_source);
+  gst_flowsig_sign_settings_clear (&self->settings);
 
   G_OBJECT_CLASS (gst_flowsig_sign_parent_class)->finalize (object);
 }
@@ -176,8 +168,7 @@ gst_flowsig_sign_class_init (GstFlowSignClass *klass)
   gst_flowsig_sign_install_properties (object_class);
 
   element_class->change_state = GST_DEBUG_FUNCPTR (change_state);
-  gst_element_class_add_static_pad_template (element_class, &sink_template);
-  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_flowsig_add_templates (element_class, GST_FLOWSIG_CAPS, GST_FLOWSIG_CAPS);
   gst_element_class_set_static_metadata (element_class, "RTP signer",
       "Filter/Network/RTP", "Gives every RTP packet a proof of who sent it",
       "The flowsig authors");
@@ -186,17 +177,14 @@ gst_flowsig_sign_class_init (GstFlowSignClass *klass)
 static void
 gst_flowsig_sign_init (GstFlowSign *self)
 {
-  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  self->sinkpad =
+      gst_flowsig_add_pad (self, "sink", GST_DEBUG_FUNCPTR (pad_query));
+  self->srcpad =
+      gst_flowsig_add_pad (self, "src", GST_DEBUG_FUNCPTR (pad_query));
   gst_pad_set_chain_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain));
   gst_pad_set_chain_list_function (
       self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain_list));
   gst_pad_set_event_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_event));
-  gst_pad_set_query_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_query));
-  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
-
-  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
-  gst_pad_set_query_function (self->srcpad, GST_DEBUG_FUNCPTR (src_query));
-  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
 
   self->sequencer.push_list = gst_flowsig_sign_push_list;
   self->timer = gst_flowsig_timer_new (gst_flowsig_sign_on_timer, self);

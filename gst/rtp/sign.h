@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "common/key.h"
 #include "common/sequencer.h"
-#include "rtp/sign-settings.h"
 #include "common/timer.h"
+#include "rtp/sign-settings.h"
 
 #define GST_TYPE_FLOWSIG_SIGN (gst_flowsig_sign_get_type ())
 G_DECLARE_FINAL_TYPE (
@@ -11,6 +12,7 @@ G_DECLARE_FINAL_TYPE (
 #define GST_FLOWSIG_SIGN_CAST(object) ((GstFlowSign *) (object))
 
 GST_ELEMENT_REGISTER_DECLARE (flowsign);
+GST_DEBUG_CATEGORY_EXTERN (gst_flowsig_sign_debug);
 
 typedef struct
 {
@@ -43,24 +45,12 @@ struct _GstFlowSign
   gint settings_changed;
   guint warned;
 
-  /* Guards where the key comes from, and is held while it loads. Taken before
-   * the object lock. */
-  GMutex key_lock;
-  gchar *key_file;
-  gchar *key_text;
-  gchar *passphrase;
-  gchar *passphrase_file;
-  gchar *certificate_file;
-  /* Without its certificate. */
-  FlowsigKey *loaded_key;
-  gboolean started;
-  gboolean key_refused;
+  GstFlowsigKeySource key_source;
 
-  /* Guarded by the object lock. */
+  /* Guarded by the object lock. Only copies of the settings have a key. */
   GstFlowsigSignSettings settings;
   GstFlowsigSignStats stats;
   gsize running_overhead;
-  GError *mismatch;
 
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
   GstFlowsigSignSettings active;
@@ -87,16 +77,26 @@ struct _GstFlowSign
 
 void gst_flowsig_sign_install_properties (GObjectClass *object_class);
 void gst_flowsig_sign_init_properties (GstFlowSign *self);
-void gst_flowsig_sign_free_properties (GstFlowSign *self);
+GstFlowsigSignSettings gst_flowsig_sign_copy_settings (GstFlowSign *self);
+/* Returns their overhead, or 0 if they cannot work. */
+gsize gst_flowsig_sign_try_settings (GstFlowSign *self, GError **error);
 
-/* Loads the key and checks the settings; posts an error if they cannot work. */
-gboolean gst_flowsig_sign_open (GstFlowSign *self);
-void gst_flowsig_sign_close (GstFlowSign *self);
+/* These four need the sink pad's stream lock. The first takes the buffers. */
+GstFlowReturn gst_flowsig_sign_add_buffers (
+    GstFlowSign *self, GstBuffer **buffers, guint n_buffers);
 
-/* Warns if the newest key and certificate do not go together. Left until the
- * next buffer, because an application can only set them one after the other. */
-void gst_flowsig_sign_report_mismatch (GstFlowSign *self);
+/* Takes a serialized event other than a flush. It keeps its place. */
+gboolean gst_flowsig_sign_add_event (GstFlowSign *self, GstEvent *event);
 
-/* Replaces `copy` with the present settings. */
-void gst_flowsig_sign_copy_settings (
-    GstFlowSign *self, GstFlowsigSignSettings *copy);
+/* Pushes all that waits, or drops it. */
+void gst_flowsig_sign_drain (GstFlowSign *self);
+void gst_flowsig_sign_reset_flow (GstFlowSign *self);
+
+/* These two need no lock. The second is TRUE once for each warning. */
+GstClockTime gst_flowsig_sign_on_timer (gpointer user_data);
+gboolean gst_flowsig_sign_first_time (
+    GstFlowSign *self, GstFlowsigSignWarned warning);
+
+/* Pushes in parts, and takes the list. What follows a refused part is dropped.
+ */
+GstFlowReturn gst_flowsig_sign_push_list (GstPad *pad, GstBufferList *list);

@@ -17,8 +17,9 @@
 #include "rtp/verify.h"
 
 #include "common/buffer.h"
-#include "rtp/caps.h"
 #include "common/meta.h"
+#include "common/pads.h"
+#include "rtp/caps.h"
 
 GST_DEBUG_CATEGORY_STATIC (flow_verify_debug);
 #define GST_CAT_DEFAULT flow_verify_debug
@@ -26,25 +27,9 @@ GST_DEBUG_CATEGORY_STATIC (flow_verify_debug);
 #define RTCP_SENDER_REPORT 200
 #define RTCP_APP 204
 
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
-    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
-static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
-    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_FLOWSIG_CAPS));
-
 G_DEFINE_FINAL_TYPE (GstFlowVerify, gst_flowsig_verify, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     flowverify, "flowverify", GST_RANK_NONE, GST_TYPE_FLOWSIG_VERIFY);
-
-/* Takes the packet. */
-static GstBuffer *
-make_output (FlowsigPacket *packet)
-{
-  GstBuffer *buffer = gst_flowsig_packet_to_buffer (packet);
-
-  gst_flowsig_meta_attach (buffer, packet);
-  flowsig_packet_unref (packet);
-  return buffer;
-}
 
 /* GStreamer's elements take any other RTCP type at the start of a packet for
  * RTP, so passing those would let forged media through. */
@@ -62,27 +47,6 @@ is_allowed_rtcp (GstFlowVerify *self, const FlowsigPacket *packet)
   return type >= RTCP_SENDER_REPORT && type <= RTCP_APP;
 }
 
-static void
-count (GstFlowVerify *self, const FlowsigPacket *packet, gboolean dropped)
-{
-  FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
-
-  GST_OBJECT_LOCK (self);
-  /* Only a packet that verified may add latency, so that no forger can. */
-  gboolean starts_holding = !self->holds &&
-      verdict == FLOWSIG_VERDICT_AUTHENTIC && flowsig_packet_is_linked (packet);
-  self->holds |= starts_holding;
-  self->stats.verdicts[verdict]++;
-  self->stats.dropped += dropped;
-  self->stats.signature_checks =
-      flowsig_verifier_get_signature_checks (self->verifier);
-  GST_OBJECT_UNLOCK (self);
-
-  if (starts_holding)
-    gst_element_post_message (
-        GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
-}
-
 /* Takes the packet, and returns what to push, if anything. */
 static GstBuffer *
 dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
@@ -95,9 +59,18 @@ dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
       verdict == FLOWSIG_VERDICT_PROVISIONAL ||
       (self->active.on_failure == GST_FLOWSIG_ON_FAILURE_MARK && !is_carrier);
 
-  count (self, packet, !passes && !is_carrier);
+  gst_flowsig_monitor_count (self->monitor, verdict, !passes && !is_carrier,
+      flowsig_verifier_get_signature_checks (self->trust.verifier));
+  /* Only a packet that verified may add latency, so that no forger can. */
+  if (verdict == FLOWSIG_VERDICT_AUTHENTIC &&
+      !g_atomic_int_get (&self->holds) && flowsig_packet_is_linked (packet)) {
+    g_atomic_int_set (&self->holds, TRUE);
+    gst_element_post_message (
+        GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+  }
   if (!allowed && !is_carrier)
-    gst_flowsig_monitor_note (self->monitor, packet, now);
+    gst_flowsig_monitor_note (
+        self->monitor, packet, now, self->trust.has_issuers);
 
   if (!passes) {
     GST_LOG_OBJECT (self, "dropping: %s", flowsig_verdict_get_name (verdict));
@@ -105,29 +78,27 @@ dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
     flowsig_packet_unref (packet);
     return NULL;
   }
-  GstBuffer *output =
-      gst_flowsig_inherit_discont (make_output (packet), &self->discont);
+  GstBuffer *output = gst_flowsig_packet_to_buffer (packet);
+  gst_flowsig_meta_attach (output, packet);
+  flowsig_packet_unref (packet);
+  output = gst_flowsig_inherit_discont (output, &self->discont);
   self->discont = FALSE;
   return output;
-}
-
-static GstFlowsigSpan *
-span_of (const FlowsigPacket *packet)
-{
-  return ((const GstFlowsigInput *) flowsig_packet_get_user_data (packet))->tag;
 }
 
 static void
 collect_verdicts (GstFlowVerify *self, gint64 now)
 {
   for (FlowsigPacket *packet;
-       (packet = flowsig_verifier_pop (self->verifier));) {
-    GstFlowsigSpan *span = span_of (packet);
+       (packet = flowsig_verifier_pop (self->trust.verifier));) {
+    const GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
+    /* The input goes with the packet. */
+    GstFlowsigSpan *span = input->tag;
 
     gst_flowsig_sequencer_leave (span, dispose_of (self, packet, now));
   }
 
-  gint64 deadline = flowsig_verifier_get_deadline (self->verifier);
+  gint64 deadline = flowsig_verifier_get_deadline (self->trust.verifier);
   if (deadline == self->deadline)
     return;
   self->deadline = deadline;
@@ -145,8 +116,8 @@ unblock (GstFlowVerify *self)
   gint64 waited = (gint64) GST_TIME_AS_USECONDS (
       gst_flowsig_monitor_unblock (self->monitor));
 
-  if (self->verifier)
-    flowsig_verifier_postpone (self->verifier, waited);
+  if (self->trust.verifier)
+    flowsig_verifier_postpone (self->trust.verifier, waited);
   if (self->deadline >= 0) {
     self->deadline += waited;
     self->due += waited * GST_USECOND;
@@ -209,8 +180,8 @@ add_buffer (GstFlowVerify *self, GstBuffer *buffer)
   follow_settings (self);
   gint64 now = g_get_real_time ();
   input->tag = gst_flowsig_sequencer_enter (&self->sequencer);
-  flowsig_verifier_push_slices (self->verifier, input->slices, input->n_slices,
-      input, gst_flowsig_input_free, now);
+  flowsig_verifier_push_slices (self->trust.verifier, input->slices,
+      input->n_slices, input, gst_flowsig_input_free, now);
   collect_verdicts (self, now);
 }
 
@@ -243,7 +214,7 @@ on_timer (gpointer user_data)
   if (gst_flowsig_timer_now (self->timer) >= self->due) {
     gint64 now = self->deadline;
 
-    flowsig_verifier_expire (self->verifier, now);
+    flowsig_verifier_expire (self->trust.verifier, now);
     collect_verdicts (self, now);
     push_ready (self);
   }
@@ -256,9 +227,9 @@ on_timer (gpointer user_data)
 static void
 give_up_held (GstFlowVerify *self)
 {
-  if (!self->verifier)
+  if (!self->trust.verifier)
     return;
-  flowsig_verifier_flush (self->verifier);
+  flowsig_verifier_flush (self->trust.verifier);
   collect_verdicts (self, g_get_real_time ());
   push_ready (self);
 }
@@ -267,10 +238,10 @@ give_up_held (GstFlowVerify *self)
 static void
 discard_held (GstFlowVerify *self, GstPad *pad)
 {
-  if (self->verifier)
-    flowsig_verifier_flush (self->verifier);
-  for (FlowsigPacket *packet;
-       self->verifier && (packet = flowsig_verifier_pop (self->verifier));)
+  if (self->trust.verifier)
+    flowsig_verifier_flush (self->trust.verifier);
+  for (FlowsigPacket *packet; self->trust.verifier &&
+       (packet = flowsig_verifier_pop (self->trust.verifier));)
     flowsig_packet_unref (packet);
   gst_flowsig_sequencer_reset (&self->sequencer, pad);
   self->deadline = -1;
@@ -320,7 +291,9 @@ static gboolean
 answer_latency (GstFlowVerify *self, GstQuery *query)
 {
   GST_OBJECT_LOCK (self);
-  GstClockTime hold = self->holds ? self->settings.max_hold * GST_MSECOND : 0;
+  GstClockTime hold = g_atomic_int_get (&self->holds)
+      ? self->settings.max_hold * GST_MSECOND
+      : 0;
   GST_OBJECT_UNLOCK (self);
 
   return gst_flowsig_add_latency (self->sinkpad, query, hold);
@@ -330,14 +303,12 @@ static gboolean
 pad_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstFlowVerify *self = GST_FLOWSIG_VERIFY (parent);
+  GstPad *other = pad == self->sinkpad ? self->srcpad : self->sinkpad;
 
-  if (gst_flowsig_is_caps_query (query))
-    return gst_flowsig_caps_answer (
-        pad, pad == self->sinkpad ? self->srcpad : self->sinkpad, query);
   if (GST_QUERY_TYPE (query) == GST_QUERY_LATENCY && pad == self->srcpad)
     return answer_latency (self, query);
   if (!GST_QUERY_IS_SERIALIZED (query) || pad != self->sinkpad)
-    return gst_pad_query_default (pad, parent, query);
+    return gst_flowsig_answer_query (pad, other, query, gst_flowsig_caps_allow);
 
   if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     give_up_held (self);
@@ -356,13 +327,10 @@ raise_level (GstFlowVerify *self, GstBuffer *buffer)
 static gboolean
 start (GstFlowVerify *self)
 {
-  if (!gst_flowsig_verify_open (self))
+  if (!gst_flowsig_trust_start (&self->trust))
     return FALSE;
 
-  GST_OBJECT_LOCK (self);
-  self->stats = (GstFlowsigVerifyStats){ 0 };
-  self->holds = FALSE;
-  GST_OBJECT_UNLOCK (self);
+  g_atomic_int_set (&self->holds, FALSE);
   gst_flowsig_monitor_start (self->monitor);
   gst_flowsig_timer_start (self->timer);
   return TRUE;
@@ -375,12 +343,10 @@ stop (GstFlowVerify *self)
   /* Serialized queries still reach a pad that is not active. */
   GST_PAD_STREAM_LOCK (self->sinkpad);
   discard_held (self, NULL);
-  gst_flowsig_verify_close (self);
+  gst_flowsig_trust_stop (&self->trust);
   gst_flowsig_monitor_stop (self->monitor);
-  g_clear_object (&self->verifier);
   self->announced_id = 0;
   self->withdrawn_id = 0;
-  self->warned_about_answer = FALSE;
   self->discont = FALSE;
   GST_PAD_STREAM_UNLOCK (self->sinkpad);
 }
@@ -413,7 +379,7 @@ gst_flowsig_verify_finalize (GObject *object)
   gst_flowsig_timer_free (self->timer);
   gst_flowsig_sequencer_reset (&self->sequencer, NULL);
   gst_flowsig_monitor_free (self->monitor);
-  gst_flowsig_verify_free_properties (self);
+  gst_flowsig_trust_clear (&self->trust);
 
   G_OBJECT_CLASS (gst_flowsig_verify_parent_class)->finalize (object);
 }
@@ -421,7 +387,6 @@ gst_flowsig_verify_finalize (GObject *object)
 static void
 gst_flowsig_verify_class_init (GstFlowVerifyClass *klass)
 {
-
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
 
@@ -444,8 +409,7 @@ gst_flowsig_verify_class_init (GstFlowVerifyClass *klass)
       NULL, G_TYPE_BOOLEAN, 1, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE);
 
   element_class->change_state = GST_DEBUG_FUNCPTR (change_state);
-  gst_element_class_add_static_pad_template (element_class, &sink_template);
-  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_flowsig_add_templates (element_class, GST_FLOWSIG_CAPS, GST_FLOWSIG_CAPS);
   gst_element_class_set_static_metadata (element_class, "RTP verifier",
       "Filter/Network/RTP",
       "Passes only the RTP packets that a trusted key signed",
@@ -455,20 +419,18 @@ gst_flowsig_verify_class_init (GstFlowVerifyClass *klass)
 static void
 gst_flowsig_verify_init (GstFlowVerify *self)
 {
-  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  self->sinkpad =
+      gst_flowsig_add_pad (self, "sink", GST_DEBUG_FUNCPTR (pad_query));
+  self->srcpad =
+      gst_flowsig_add_pad (self, "src", GST_DEBUG_FUNCPTR (pad_query));
   gst_pad_set_chain_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain));
   gst_pad_set_chain_list_function (
       self->sinkpad, GST_DEBUG_FUNCPTR (sink_chain_list));
   gst_pad_set_event_function (self->sinkpad, GST_DEBUG_FUNCPTR (sink_event));
-  gst_pad_set_query_function (self->sinkpad, GST_DEBUG_FUNCPTR (pad_query));
   GST_PAD_SET_PROXY_ALLOCATION (self->sinkpad);
-  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
 
-  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
-  gst_pad_set_query_function (self->srcpad, GST_DEBUG_FUNCPTR (pad_query));
-  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
-
-  self->monitor = gst_flowsig_monitor_new (GST_ELEMENT (self));
+  self->monitor =
+      gst_flowsig_monitor_new (GST_ELEMENT (self), gst_flowsig_verify_explain);
   self->timer = gst_flowsig_timer_new (on_timer, self);
   gst_flowsig_verify_init_properties (self);
   discard_held (self, NULL);

@@ -4,7 +4,7 @@
 #include "common/monitor.h"
 #include "common/sequencer.h"
 #include "common/timer.h"
-#include "common/keyring.h"
+#include "common/trust.h"
 #include "common/verdict.h"
 
 #define GST_TYPE_FLOWSIG_VERIFY (gst_flowsig_verify_get_type ())
@@ -28,25 +28,15 @@ typedef enum
 
 typedef struct
 {
-  guint max_age;
-  guint replay_window;
   GstFlowsigOnFailure on_failure;
   GstFlowsigUnsignedRtcp unsigned_rtcp;
-  /* 0 until the user sets it. */
+  /* 0 until the user sets it, but in `active` the one in use. */
   guint extension_id;
   guint stream_timeout;
   guint level;
   guint max_hold;
-  guint max_failed_checks;
   guint chainings;
 } GstFlowsigVerifySettings;
-
-typedef struct
-{
-  guint64 verdicts[GST_FLOWSIG_N_VERDICTS];
-  guint64 dropped;
-  guint64 signature_checks;
-} GstFlowsigVerifyStats;
 
 struct _GstFlowVerify
 {
@@ -56,30 +46,16 @@ struct _GstFlowVerify
   GstPad *srcpad;
   GstFlowsigMonitor *monitor;
   GstFlowsigTimer *timer;
-  /* Atomic. */
+  GstFlowsigTrust trust;
+  /* Atomic. Holding authentic packets adds latency. */
   gint settings_changed;
-
-  /* Guards where the keys come from, and is held while they load. Taken before
-   * the object lock. */
-  GMutex key_lock;
-  gchar *sources[GST_FLOWSIG_TRUST_COUNT];
-  gboolean started;
+  gint holds;
 
   /* Guarded by the object lock. */
   GstFlowsigVerifySettings settings;
-  gchar *context;
-  /* Keys that the streaming thread has yet to take. */
-  FlowsigKeyring *new_keyring;
-  gboolean new_has_issuers;
-  GstFlowsigVerifyStats stats;
-  /* Whether authentic packets have been held, which adds latency. */
-  gboolean holds;
 
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
-  FlowsigVerifier *verifier;
-  /* Its extension id is the one in use. */
   GstFlowsigVerifySettings active;
-  gboolean warned_about_answer;
   guint announced_id;
   /* The id whose extmap the source pad's caps lack; 0 before any caps. */
   guint withdrawn_id;
@@ -90,14 +66,11 @@ struct _GstFlowVerify
   GstClockTime due;
 };
 
-/* Also the signals that supply and forget keys. */
 void gst_flowsig_verify_install_properties (GObjectClass *object_class);
 void gst_flowsig_verify_init_properties (GstFlowVerify *self);
-void gst_flowsig_verify_free_properties (GstFlowVerify *self);
-
-/* Loads the keys; posts an error if there is none to trust. */
-gboolean gst_flowsig_verify_open (GstFlowVerify *self);
-void gst_flowsig_verify_close (GstFlowVerify *self);
 
 /* Makes or updates the verifier, if a property has changed. */
 void gst_flowsig_verify_follow_settings (GstFlowVerify *self);
+
+gchar *gst_flowsig_verify_explain (
+    const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates);

@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "common/trust.h"
+
+#define FIELD(name) (offset + offsetof (GstFlowsigTrust, name))
+
+static FlowsigKey *
+request_key (guint32 ssrc, guint32 hint, gpointer user_data)
+{
+  GstFlowsigTrust *self = user_data;
+  g_autofree gchar *hint_text = g_strdup_printf ("%08x", hint);
+  g_autofree gchar *answer = NULL;
+  g_autoptr (GError) error = NULL;
+
+  g_signal_emit_by_name (
+      self->element, "request-key", ssrc, hint_text, &answer);
+  FlowsigKey *key = answer && *answer
+      ? gst_flowsig_keyring_pick_key (answer, hint, &error)
+      : NULL;
+  if (!self->warned_about_answer)
+    gst_flowsig_post_setting_warning (
+        self->element, "Cannot use the answer to request-key", error);
+  self->warned_about_answer |= error != NULL;
+  return key;
+}
+
+FlowsigVerifier *
+gst_flowsig_trust_update (GstFlowsigTrust *self)
+{
+  GST_OBJECT_LOCK (self->element);
+  guint max_age = self->max_age;
+  guint replay_window = self->replay_window;
+  guint max_failed_checks = self->max_failed_checks;
+  g_autofree gchar *context = g_strdup (self->context);
+  g_autoptr (FlowsigKeyring) keyring = g_steal_pointer (&self->new_keyring);
+  self->has_issuers = self->new_has_issuers;
+  GST_OBJECT_UNLOCK (self->element);
+
+  if (!self->verifier) {
+    self->verifier = flowsig_verifier_new (keyring, context);
+    flowsig_verifier_set_key_func (self->verifier, request_key, self, NULL);
+  } else if (keyring) {
+    flowsig_verifier_set_keyring (self->verifier, keyring);
+  }
+  flowsig_verifier_set_context (self->verifier, context);
+  flowsig_verifier_set_max_age (self->verifier, max_age);
+  flowsig_verifier_set_replay_window (self->verifier, replay_window);
+  flowsig_verifier_set_max_failed_checks (self->verifier, max_failed_checks);
+  return self->verifier;
+}
+
+/* With the lock. A failure trusts nobody, because the change may have been
+ * meant to remove a key. */
+static gboolean
+load_keys (GstFlowsigTrust *self, GError **error)
+{
+  guint signal = g_signal_lookup ("request-key", G_OBJECT_TYPE (self->element));
+  FlowsigKeyring *keyring = gst_flowsig_keyring_load (self->texts,
+      g_signal_has_handler_pending (self->element, signal, 0, TRUE), error);
+  gboolean loaded = keyring != NULL;
+
+  if (!loaded) {
+    keyring = flowsig_keyring_new ();
+    flowsig_keyring_bind_ssrc (keyring, -1, NULL);
+  }
+  GST_OBJECT_LOCK (self->element);
+  g_clear_object (&self->new_keyring);
+  self->new_keyring = keyring;
+  self->new_has_issuers = loaded && self->texts[GST_FLOWSIG_TRUST_CA_FILE];
+  GST_OBJECT_UNLOCK (self->element);
+  g_atomic_int_set (self->changed, TRUE);
+  return loaded;
+}
+
+gboolean
+gst_flowsig_trust_start (GstFlowsigTrust *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  g_mutex_lock (&self->lock);
+  self->started = load_keys (self, &error);
+  g_mutex_unlock (&self->lock);
+
+  if (error)
+    gst_flowsig_post_setting_error (self->element, "Cannot verify", error);
+  return !error;
+}
+
+void
+gst_flowsig_trust_stop (GstFlowsigTrust *self)
+{
+  g_mutex_lock (&self->lock);
+  self->started = FALSE;
+  g_mutex_unlock (&self->lock);
+  g_clear_object (&self->verifier);
+  self->warned_about_answer = FALSE;
+}
+
+void
+gst_flowsig_report_lost_trust (GstElement *element, const GError *error)
+{
+  /* Removing the last key is a decision, not a fault. */
+  if (error && error->code == FLOWSIG_ERROR_NO_KEY)
+    gst_flowsig_post_setting_warning (element, "Trusting nobody", error);
+  else if (error)
+    gst_flowsig_post_setting_error (element, "Trusting nobody", error);
+}
+
+/* `id` is 0 to load the same ones again. */
+static void
+change_keys (GstFlowsigTrust *self, guint id, const gchar *text)
+{
+  g_autoptr (GError) error = NULL;
+
+  g_mutex_lock (&self->lock);
+  /* It may be a private key, given by mistake. */
+  if (id != 0)
+    gst_flowsig_set_secret (&self->texts[id], text);
+  if (self->started)
+    load_keys (self, &error);
+  g_mutex_unlock (&self->lock);
+  gst_flowsig_report_lost_trust (self->element, error);
+}
+
+static void
+clear_keys (GstElement *element, gpointer offset)
+{
+  change_keys (G_STRUCT_MEMBER_P (element, GPOINTER_TO_SIZE (offset)), 0, NULL);
+}
+
+void
+gst_flowsig_trust_set (GstFlowsigTrust *self, guint id, const GValue *value)
+{
+  if (id < GST_FLOWSIG_TRUST_N_IDS) {
+    change_keys (self, id, gst_flowsig_value_get_text (value));
+  } else {
+    gst_flowsig_set_field (G_OBJECT (self->element), id, value);
+    g_atomic_int_set (self->changed, TRUE);
+  }
+}
+
+void
+gst_flowsig_trust_get (GstFlowsigTrust *self, guint id, GValue *value)
+{
+  if (id < GST_FLOWSIG_TRUST_N_IDS) {
+    g_mutex_lock (&self->lock);
+    gst_flowsig_value_set_location (value, self->texts[id]);
+    g_mutex_unlock (&self->lock);
+  } else {
+    gst_flowsig_get_field (G_OBJECT (self->element), id, value);
+  }
+}
+
+void
+gst_flowsig_trust_install (GObjectClass *object_class, gsize offset)
+{
+  GType type = G_TYPE_FROM_CLASS (object_class);
+  const GstFlowsigProperty properties[] = {
+    { GST_FLOWSIG_TRUST_KEY_FILE,
+        g_param_spec_string ("key-file", "Key file",
+            "Path or URI of a trusted public key, certificate, bundle or "
+            "folder; setting it again reloads it",
+            NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { GST_FLOWSIG_TRUST_KEY,
+        g_param_spec_string ("key", "Key",
+            "Trusted public keys as PEM text, besides those of key-file", NULL,
+            GST_FLOWSIG_PARAM_SECRET) },
+    { GST_FLOWSIG_TRUST_CA_FILE,
+        g_param_spec_string ("ca-file", "CA file",
+            "Path or URI of the issuers whose certificates, sent in the "
+            "stream, are trusted",
+            NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { GST_FLOWSIG_TRUST_CRL_FILE,
+        g_param_spec_string ("crl-file", "CRL file",
+            "Path or URI of those issuers' revocation lists; setting it again "
+            "reloads it",
+            NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { GST_FLOWSIG_TRUST_EXPECTED_NAME,
+        g_param_spec_string ("expected-name", "Expected name",
+            "The name that such a certificate must have, or \".domain\" for "
+            "any under it",
+            NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { GST_FLOWSIG_TRUST_SSRC_MAP,
+        g_param_spec_string ("ssrc-map", "SSRC map",
+            "Who may use which SSRC, as \"1111=FINGERPRINT, 2222=NAME, "
+            "*=none\"",
+            NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (max_age),
+        g_param_spec_uint ("max-age", "Maximum age",
+            "How far the signed time may be from this machine's clock, in ms "
+            "(0 = any, for recordings and unsynchronised clocks)",
+            0, G_MAXUINT, FLOWSIG_DEFAULT_MAX_AGE, GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (replay_window),
+        g_param_spec_uint ("replay-window", "Replay window",
+            "How far a packet may lag behind its signer's newest, in ms", 0,
+            G_MAXUINT, FLOWSIG_DEFAULT_REPLAY_WINDOW,
+            GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (max_failed_checks),
+        g_param_spec_uint ("max-failed-checks", "Maximum failed checks",
+            "How many signature checks a second forged packets may cause; a "
+            "slow scheme's count as several (0 = any)",
+            0, G_MAXUINT, FLOWSIG_DEFAULT_MAX_FAILED_CHECKS,
+            GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (context), gst_flowsig_param_spec_context () },
+  };
+
+  gst_flowsig_install_properties (
+      object_class, properties, G_N_ELEMENTS (properties));
+
+  /**
+   * GstFlowVerify::request-key:
+   * @ssrc: the SSRC that a packet claims
+   * @hint: the first 8 hex digits of the fingerprint that it names
+   *
+   * Emitted on the streaming thread when a packet's key is unknown.
+   *
+   * Returns: (nullable): a public key as PEM text, to trust for this SSRC alone
+   */
+  g_signal_new ("request-key", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
+      G_TYPE_STRING, 2, G_TYPE_UINT, G_TYPE_STRING);
+
+  /**
+   * GstFlowVerify::clear-keys:
+   *
+   * Forgets the keys from #GstFlowVerify::request-key, and reloads the files.
+   */
+  g_signal_newv ("clear-keys", type, G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION,
+      g_cclosure_new (G_CALLBACK (clear_keys), GSIZE_TO_POINTER (offset), NULL),
+      NULL, NULL, NULL, G_TYPE_NONE, 0, NULL);
+}
+
+void
+gst_flowsig_trust_init (
+    GstFlowsigTrust *self, GstElement *element, gint *changed)
+{
+  self->element = element;
+  self->changed = changed;
+  self->max_age = FLOWSIG_DEFAULT_MAX_AGE;
+  self->replay_window = FLOWSIG_DEFAULT_REPLAY_WINDOW;
+  self->max_failed_checks = FLOWSIG_DEFAULT_MAX_FAILED_CHECKS;
+  self->context = g_strdup ("");
+  g_mutex_init (&self->lock);
+}
+
+void
+gst_flowsig_trust_clear (GstFlowsigTrust *self)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
+    gst_flowsig_set_secret (&self->texts[i], NULL);
+  g_clear_object (&self->new_keyring);
+  g_free (self->context);
+  g_mutex_clear (&self->lock);
+}
