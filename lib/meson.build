@@ -32,7 +32,7 @@ if have_groups
   flowsig_headers += files('include/flowsig/group.h')
   layers += [
     ['group', 'agreement', 'attempt', 'bd', 'ckd', 'curve', 'derive', 'epoch', 'gdh',
-      'group', 'keytree', 'letter', 'protocol', 'roster', 'sponsor', 'str', 'tgdh'],
+      'group', 'keytree', 'message', 'protocol', 'roster', 'sponsor', 'str', 'tgdh'],
   ]
 endif
 

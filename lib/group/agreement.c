@@ -16,16 +16,16 @@ count_steps (const FlowsigAgreement *agreement)
 }
 
 static void
-send_letter (
-    FlowsigAgreement *agreement, FlowsigLetterType type, FlowsigSlice body)
+send_message (FlowsigAgreement *agreement, FlowsigGroupMessageType type,
+    FlowsigSlice body)
 {
-  const FlowsigLetter letter = { .type = type,
+  const FlowsigGroupMessage message = { .type = type,
     .sequence = agreement->sent++,
     .heard = count_steps (agreement),
     .transcript = *transcript_after (agreement, count_steps (agreement)),
     .body = body };
 
-  g_queue_push_tail (agreement->outbox, flowsig_letter_write (&letter));
+  g_queue_push_tail (agreement->outbox, flowsig_group_message_write (&message));
 }
 
 /* What shows that this member has the epoch's secret. */
@@ -51,8 +51,7 @@ confirm (FlowsigAgreement *agreement)
   flowsig_secret_wipe (&agreement->run.secret);
   if (!derived || !make_tag (epoch, epoch->self, &tag))
     return FALSE;
-  flowsig_curve_witness (agreement->run.curve, &epoch->secret);
-  send_letter (agreement, FLOWSIG_LETTER_CONFIRMATION,
+  send_message (agreement, FLOWSIG_GROUP_CONFIRMATION,
       (FlowsigSlice){ &tag, sizeof tag });
   return TRUE;
 }
@@ -68,7 +67,7 @@ follow_up (FlowsigAgreement *agreement)
     g_autoptr (GByteArray) step = g_queue_pop_head (&run->steps);
 
     if (!agreement->has_failed)
-      send_letter (agreement, FLOWSIG_LETTER_STEP,
+      send_message (agreement, FLOWSIG_GROUP_STEP,
           (FlowsigSlice){ step->data, step->len });
   }
   if (run->is_finished && !agreement->has_failed)
@@ -189,21 +188,21 @@ receive_confirmation (
 
 FlowsigVerdict
 flowsig_agreement_receive (FlowsigAgreement *agreement, guint from,
-    const FlowsigLetter *letter, const FlowsigDigest *digest)
+    const FlowsigGroupMessage *message, const FlowsigDigest *digest)
 {
-  if (agreement->has_failed || letter->heard > count_steps (agreement) ||
+  if (agreement->has_failed || message->heard > count_steps (agreement) ||
       !flowsig_digest_equal (
-          &letter->transcript, transcript_after (agreement, letter->heard)) ||
-      letter->sequence > agreement->received[from])
+          &message->transcript, transcript_after (agreement, message->heard)) ||
+      message->sequence > agreement->received[from])
     return FLOWSIG_VERDICT_STALE;
-  if (letter->sequence < agreement->received[from])
+  if (message->sequence < agreement->received[from])
     return FLOWSIG_VERDICT_REPLAYED;
 
   agreement->received[from]++;
-  if (letter->type == FLOWSIG_LETTER_STEP)
-    receive_step (agreement, from, letter->body, digest);
+  if (message->type == FLOWSIG_GROUP_STEP)
+    receive_step (agreement, from, message->body, digest);
   else
-    receive_confirmation (agreement, from, letter->body);
+    receive_confirmation (agreement, from, message->body);
   return agreement->has_failed ? FLOWSIG_VERDICT_MALFORMED
                                : FLOWSIG_VERDICT_AUTHENTIC;
 }

@@ -1,10 +1,32 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* One run of a protocol among the chosen members, with its transcript, through
- * to everyone's confirmation. Its letters are signed and checked elsewhere. */
+ * to everyone's confirmation. Its messages are signed and checked elsewhere. */
 #pragma once
 
-#include "group/epoch.h"
 #include "group/roster.h"
+
+typedef struct
+{
+  guint64 address;
+  FlowsigMemberId id;
+  FlowsigKey *key;
+} FlowsigMember;
+
+struct _FlowsigEpoch
+{
+  guint64 number;
+  FlowsigDigest id;
+  FlowsigSecret secret;
+  guint self;
+  guint size;
+  FlowsigMember members[];
+};
+
+/* The caller fills it in before anyone else sees it. It owns its keys. */
+FlowsigEpoch *flowsig_epoch_new (guint size);
+
+gboolean flowsig_epoch_has_member (
+    const FlowsigEpoch *epoch, const FlowsigMemberId *id);
 
 typedef struct
 {
@@ -17,7 +39,7 @@ typedef struct
   gboolean has_failed;
   guint confirmations;
 
-  /* Of unsigned letters, and borrowed. */
+  /* Of unsigned messages, and borrowed. */
   GQueue *outbox;
   /* The view's id, then a digest after each step. */
   GArray *transcript;
@@ -35,4 +57,5 @@ void flowsig_agreement_free (FlowsigAgreement *agreement);
 
 /* For a step or a confirmation, whose signature is valid for this digest. */
 FlowsigVerdict flowsig_agreement_receive (FlowsigAgreement *agreement,
-    guint from, const FlowsigLetter *letter, const FlowsigDigest *digest);
+    guint from, const FlowsigGroupMessage *message,
+    const FlowsigDigest *digest);

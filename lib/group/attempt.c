@@ -17,14 +17,14 @@ typedef struct
 {
   guint64 sender;
   GBytes *bytes;
-  FlowsigLetter letter;
+  FlowsigGroupMessage message;
   FlowsigDigest digest;
-} EarlyLetter;
+} EarlyMessage;
 
 static void
-early_letter_free (gpointer data)
+early_message_free (gpointer data)
 {
-  EarlyLetter *early = data;
+  EarlyMessage *early = data;
 
   g_bytes_unref (early->bytes);
   g_free (early);
@@ -50,7 +50,7 @@ flowsig_group_abandon (FlowsigGroup *self)
   self->is_opening = FALSE;
   self->deadline = -1;
   g_clear_pointer (&self->agreement, flowsig_agreement_free);
-  g_queue_clear_full (&self->early, early_letter_free);
+  g_queue_clear_full (&self->early, early_message_free);
   g_queue_clear_full (&self->outbox, (GDestroyNotify) g_byte_array_unref);
 }
 
@@ -87,11 +87,11 @@ flowsig_group_open (FlowsigGroup *self, guint32 at_least, gint64 now)
     return;
 
   g_autoptr (GByteArray) vetoes = flowsig_roster_list_vetoes (&self->roster);
-  GByteArray *letter = flowsig_letter_write (&(FlowsigLetter){
-      FLOWSIG_LETTER_HELLO, *hello, .body = { vetoes->data, vetoes->len } });
-  flowsig_letter_digest (&self->hello_digest, self->name, self->address,
-      (FlowsigSlice){ letter->data, letter->len });
-  g_queue_push_tail (&self->outbox, letter);
+  GByteArray *message = flowsig_group_message_write (&(FlowsigGroupMessage){
+      FLOWSIG_GROUP_HELLO, *hello, .body = { vetoes->data, vetoes->len } });
+  flowsig_group_message_digest (&self->hello_digest, self->name, self->address,
+      (FlowsigSlice){ message->data, message->len });
+  g_queue_push_tail (&self->outbox, message);
 }
 
 static gchar *
@@ -171,13 +171,13 @@ review (FlowsigGroup *self, gint64 now)
 
 static FlowsigVerdict
 take_step (FlowsigGroup *self, const FlowsigPeer *peer,
-    const FlowsigLetter *letter, const FlowsigDigest *digest, gint64 now)
+    const FlowsigGroupMessage *message, const FlowsigDigest *digest, gint64 now)
 {
   if (!self->agreement || !peer->is_chosen)
     return FLOWSIG_VERDICT_STALE;
 
   FlowsigVerdict verdict =
-      flowsig_agreement_receive (self->agreement, peer->index, letter, digest);
+      flowsig_agreement_receive (self->agreement, peer->index, message, digest);
   if (verdict == FLOWSIG_VERDICT_AUTHENTIC || self->agreement->has_failed)
     review (self, now);
   return verdict;
@@ -222,11 +222,11 @@ close_opening (FlowsigGroup *self, gint64 now)
   review (self, now);
 
   while (self->early.length > 0) {
-    EarlyLetter *early = g_queue_pop_head (&self->early);
+    EarlyMessage *early = g_queue_pop_head (&self->early);
 
     take_step (self, flowsig_roster_find (&self->roster, early->sender),
-        &early->letter, &early->digest, now);
-    early_letter_free (early);
+        &early->message, &early->digest, now);
+    early_message_free (early);
   }
 }
 
@@ -278,11 +278,11 @@ flowsig_group_time_out (FlowsigGroup *self, gint64 now)
 }
 
 static gboolean
-verify (FlowsigGroup *self, const FlowsigLetter *letter,
+verify (FlowsigGroup *self, const FlowsigGroupMessage *message,
     const FlowsigDigest *digest, const FlowsigKey *key)
 {
   self->verifications++;
-  return flowsig_letter_verify (letter, digest, key);
+  return flowsig_group_message_verify (message, digest, key);
 }
 
 static void
@@ -316,20 +316,20 @@ refuse (FlowsigGroup *self, FlowsigPeer *peer, const FlowsigHello *hello,
 /* Whether a hello shows that the present attempt is not the one to finish. */
 static gboolean
 calls_for_attempt (const FlowsigGroup *self, const FlowsigPeer *peer,
-    const FlowsigLetter *letter)
+    const FlowsigGroupMessage *message)
 {
   if (self->is_opening)
-    return letter->hello.attempt > self->hello.attempt;
+    return message->hello.attempt > self->hello.attempt;
   if (peer->is_chosen)
-    return letter->hello.attempt >= self->hello.attempt;
-  return flowsig_roster_has_room (&self->roster, peer->address, letter->body);
+    return message->hello.attempt >= self->hello.attempt;
+  return flowsig_roster_has_room (&self->roster, peer->address, message->body);
 }
 
 static FlowsigVerdict
 admit (FlowsigGroup *self, FlowsigPeer *peer, FlowsigKey *key,
-    const FlowsigLetter *letter, const FlowsigDigest *digest, gint64 now)
+    const FlowsigGroupMessage *message, const FlowsigDigest *digest, gint64 now)
 {
-  const FlowsigHello *hello = &letter->hello;
+  const FlowsigHello *hello = &message->hello;
   gboolean was_vetoed = peer->veto != FLOWSIG_VETO_NONE;
 
   if (!peer->key)
@@ -337,14 +337,14 @@ admit (FlowsigGroup *self, FlowsigPeer *peer, FlowsigKey *key,
   peer->fingerprint = hello->fingerprint;
   peer->veto = FLOWSIG_VETO_NONE;
   peer->is_silent = FALSE;
-  if (was_vetoed || calls_for_attempt (self, peer, letter))
+  if (was_vetoed || calls_for_attempt (self, peer, message))
     flowsig_group_open (self, hello->attempt, now);
   else if (self->is_opening && hello->attempt < self->hello.attempt)
     peer->is_behind = TRUE;
   if (!self->is_opening || hello->attempt != self->hello.attempt)
     return FLOWSIG_VERDICT_STALE;
 
-  flowsig_peer_set_hello (peer, letter, digest);
+  flowsig_peer_set_hello (peer, message, digest);
   if (flowsig_roster_find (&self->roster, self->address)->vetoes)
     wait_for (self, FLOWSIG_HELLO_WAIT, now);
   close_if_complete (self, now);
@@ -353,9 +353,9 @@ admit (FlowsigGroup *self, FlowsigPeer *peer, FlowsigKey *key,
 
 static FlowsigVerdict
 receive_hello (FlowsigGroup *self, FlowsigPeer *peer,
-    const FlowsigLetter *letter, const FlowsigDigest *digest, gint64 now)
+    const FlowsigGroupMessage *message, const FlowsigDigest *digest, gint64 now)
 {
-  const FlowsigHello *hello = &letter->hello;
+  const FlowsigHello *hello = &message->hello;
   FlowsigKey *key = g_hash_table_lookup (self->trusted, &hello->fingerprint);
 
   if (!flowsig_digest_equal (&hello->view, &self->roster.view))
@@ -366,7 +366,7 @@ receive_hello (FlowsigGroup *self, FlowsigPeer *peer,
   }
   if (peer->key && !flowsig_key_equal (key, peer->key))
     return FLOWSIG_VERDICT_WRONG_SIGNER;
-  if (!verify (self, letter, digest, key))
+  if (!verify (self, message, digest, key))
     return FLOWSIG_VERDICT_BAD_SIGNATURE;
   if (g_hash_table_contains (self->seen, digest))
     return FLOWSIG_VERDICT_REPLAYED;
@@ -382,39 +382,39 @@ receive_hello (FlowsigGroup *self, FlowsigPeer *peer,
     refuse (self, peer, hello, FLOWSIG_VETO_PROTOCOL, now);
     return FLOWSIG_VERDICT_MALFORMED;
   }
-  return admit (self, peer, key, letter, digest, now);
+  return admit (self, peer, key, message, digest, now);
 }
 
 FlowsigVerdict
 flowsig_group_receive (
     FlowsigGroup *self, FlowsigPeer *peer, GBytes *bytes, gint64 now)
 {
-  FlowsigLetter letter;
+  FlowsigGroupMessage message;
   FlowsigDigest digest;
 
-  if (!flowsig_letter_parse (&letter, flowsig_slice_of (bytes)))
+  if (!flowsig_group_message_parse (&message, flowsig_slice_of (bytes)))
     return FLOWSIG_VERDICT_MALFORMED;
-  flowsig_letter_digest (
-      &digest, self->name, peer->address, letter.signed_part);
-  if (letter.type == FLOWSIG_LETTER_HELLO)
-    return receive_hello (self, peer, &letter, &digest, now);
+  flowsig_group_message_digest (
+      &digest, self->name, peer->address, message.signed_part);
+  if (message.type == FLOWSIG_GROUP_HELLO)
+    return receive_hello (self, peer, &message, &digest, now);
 
   if (!peer->key)
     return FLOWSIG_VERDICT_UNKNOWN_KEY;
   if (!peer->vetoes)
     return FLOWSIG_VERDICT_STALE;
-  if (!verify (self, &letter, &digest, peer->key))
+  if (!verify (self, &message, &digest, peer->key))
     return FLOWSIG_VERDICT_BAD_SIGNATURE;
   if (!self->is_opening)
-    return take_step (self, peer, &letter, &digest, now);
+    return take_step (self, peer, &message, &digest, now);
 
   /* Its sender has stopped waiting for a hello sooner than this member. */
-  if (peer->early_letters == FLOWSIG_MAX_EARLY_LETTERS)
+  if (peer->early_messages == FLOWSIG_MAX_EARLY_MESSAGES)
     return FLOWSIG_VERDICT_STALE;
-  peer->early_letters++;
+  peer->early_messages++;
   g_queue_push_tail (&self->early,
-      g_memdup2 (
-          &(EarlyLetter){ peer->address, g_bytes_ref (bytes), letter, digest },
-          sizeof (EarlyLetter)));
+      g_memdup2 (&(EarlyMessage){ peer->address, g_bytes_ref (bytes), message,
+                     digest },
+          sizeof (EarlyMessage)));
   return FLOWSIG_VERDICT_UNPROVED;
 }

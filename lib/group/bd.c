@@ -3,8 +3,6 @@
  * then X = r (the next Z - the previous Z). Nothing is kept between epochs. */
 #include "group/protocol.h"
 
-#include "base/secret.h"
-
 typedef struct
 {
   FlowsigSecret r;
@@ -17,7 +15,7 @@ typedef struct
 static gpointer
 bd_start (FlowsigRun *run, gconstpointer previous)
 {
-  State *state = g_new0 (State, 1);
+  State *state = g_rc_box_new0 (State);
   FlowsigPoint z;
 
   flowsig_scalar_random (run->curve, &state->r);
@@ -87,11 +85,5 @@ bd_receive (gpointer data, FlowsigRun *run, guint from, FlowsigCursor *step)
   return state->steps < 2 * run->size || finish (state, run);
 }
 
-static void
-bd_free (gpointer state)
-{
-  flowsig_secret_free (state, sizeof (State));
-}
-
 const FlowsigProtocol flowsig_bd_protocol = { "bd", bd_start, bd_receive,
-  bd_free };
+  flowsig_state_free };

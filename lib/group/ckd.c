@@ -8,7 +8,6 @@
 #include "group/protocol.h"
 
 #include "base/openssl.h"
-#include "base/secret.h"
 
 #define TAG_SIZE 16
 #define ENVELOPE_SIZE (sizeof (FlowsigSecret) + TAG_SIZE)
@@ -41,7 +40,6 @@ derive (FlowsigRun *run, FlowsigSecret *result, const FlowsigSecret *from,
   run->curve->failed |= !flowsig_derive (&input, &run->view_id, label,
       (FlowsigSlice){ &run->ids[member], sizeof run->ids[member] },
       result->data, sizeof *result);
-  flowsig_curve_witness (run->curve, result);
 }
 
 static void
@@ -127,7 +125,7 @@ inherit (State *state, const FlowsigRun *run, const State *previous)
 static gpointer
 ckd_start (FlowsigRun *run, gconstpointer previous)
 {
-  State *state = g_new0 (State, 1);
+  State *state = g_rc_box_new0 (State);
 
   state->size = run->size;
   memcpy (state->ids, run->ids, sizeof state->ids);
@@ -220,11 +218,5 @@ ckd_receive (gpointer data, FlowsigRun *run, guint from, FlowsigCursor *step)
   return from == state->controller && receive_envelopes (state, run, step);
 }
 
-static void
-ckd_free (gpointer state)
-{
-  flowsig_secret_free (state, sizeof (State));
-}
-
 const FlowsigProtocol flowsig_ckd_protocol = { "ckd", ckd_start, ckd_receive,
-  ckd_free };
+  flowsig_state_free };

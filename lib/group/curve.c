@@ -8,12 +8,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (EC_POINT, EC_POINT_clear_free)
 
-void
-flowsig_point_wipe (FlowsigPoint *point)
-{
-  OPENSSL_cleanse (point, sizeof *point);
-}
-
 gboolean
 flowsig_curve_init (FlowsigCurve *curve)
 {
@@ -25,13 +19,6 @@ void
 flowsig_curve_clear (FlowsigCurve *curve)
 {
   g_clear_pointer (&curve->group, EC_GROUP_free);
-}
-
-void
-flowsig_curve_witness (FlowsigCurve *curve, const FlowsigSecret *secret)
-{
-  if (curve->witness)
-    curve->witness (secret, curve->user_data);
 }
 
 static gboolean
@@ -59,7 +46,6 @@ store_scalar (FlowsigCurve *curve, FlowsigSecret *scalar, const BIGNUM *number)
   if (!require (curve,
           number && BN_bn2binpad (number, scalar->data, sizeof *scalar) > 0))
     flowsig_secret_wipe (scalar);
-  flowsig_curve_witness (curve, scalar);
 }
 
 void
@@ -125,10 +111,8 @@ flowsig_scalar_from_point (
     if (!number)
       break;
     if (!BN_is_zero (number) &&
-        BN_cmp (number, EC_GROUP_get0_order (curve->group)) < 0) {
-      flowsig_curve_witness (curve, scalar);
+        BN_cmp (number, EC_GROUP_get0_order (curve->group)) < 0)
       return;
-    }
   }
   store_scalar (curve, scalar, NULL);
 }

@@ -14,8 +14,7 @@ typedef struct
   guint8 data[65];
 } FlowsigPoint;
 
-void flowsig_point_wipe (FlowsigPoint *point);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigPoint, flowsig_point_wipe)
+FLOWSIG_DEFINE_WIPE (FlowsigPoint, flowsig_point_wipe)
 
 typedef struct
 {
@@ -24,17 +23,10 @@ typedef struct
   gboolean failed;
   /* What the literature calls exponentiations. */
   guint64 multiplications;
-
-  /* For tests, which need all that a member has ever known. */
-  void (*witness) (const FlowsigSecret *secret, gpointer user_data);
-  gpointer user_data;
 } FlowsigCurve;
 
 gboolean flowsig_curve_init (FlowsigCurve *curve);
 void flowsig_curve_clear (FlowsigCurve *curve);
-
-/* Shows a secret to the witness, if there is one. */
-void flowsig_curve_witness (FlowsigCurve *curve, const FlowsigSecret *secret);
 
 void flowsig_scalar_random (FlowsigCurve *curve, FlowsigSecret *scalar);
 void flowsig_scalar_multiply (FlowsigCurve *curve, FlowsigSecret *product,

@@ -2,15 +2,8 @@
 #include "group/derive.h"
 
 #include <openssl/core_names.h>
-#include <openssl/crypto.h>
 #include <openssl/kdf.h>
 #include <openssl/params.h>
-
-void
-flowsig_secret_wipe (FlowsigSecret *secret)
-{
-  OPENSSL_cleanse (secret, sizeof *secret);
-}
 
 /* Only for public data: GLib's checksum cannot fail, but is not wiped. */
 void

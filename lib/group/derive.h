@@ -2,6 +2,7 @@
 /* Every hash and key derivation of a group. Each use has its own label. */
 #pragma once
 
+#include "base/secret.h"
 #include "core/hash.h"
 
 typedef struct
@@ -9,8 +10,7 @@ typedef struct
   guint8 data[32];
 } FlowsigSecret;
 
-void flowsig_secret_wipe (FlowsigSecret *secret);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigSecret, flowsig_secret_wipe)
+FLOWSIG_DEFINE_WIPE (FlowsigSecret, flowsig_secret_wipe)
 
 /* SHA-256 of the label, a zero, and each part behind its 32-bit size. */
 void flowsig_digest_parts (FlowsigDigest *digest, const gchar *label,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "group/epoch.h"
+#include "group/agreement.h"
 
 #include "base/error.h"
 #include "base/secret.h"

@@ -8,8 +8,6 @@
  * to those, and sends the list of partial keys. */
 #include "group/protocol.h"
 
-#include "base/secret.h"
-
 typedef struct
 {
   FlowsigSecret share;
@@ -19,7 +17,7 @@ typedef struct
   FlowsigPoint partials[FLOWSIG_GROUP_MAX_MEMBERS];
 
   /* Who has the token. */
-  guint holder;
+  guint turn;
   gboolean awaits_answer[FLOWSIG_GROUP_MAX_MEMBERS];
   guint answers_due;
 } State;
@@ -78,15 +76,15 @@ renew_share (State *state, FlowsigRun *run, const State *previous)
 static gpointer
 gdh_start (FlowsigRun *run, gconstpointer previous)
 {
-  State *state = g_new0 (State, 1);
+  State *state = g_rc_box_new0 (State);
 
   state->size = run->size;
   memcpy (state->ids, run->ids, sizeof state->ids);
-  state->holder = flowsig_run_count_part (run, 0) - 1;
+  state->turn = flowsig_run_count_part (run, 0) - 1;
 
-  if (run->self == state->holder)
+  if (run->self == state->turn)
     renew_share (state, run, previous);
-  else if (run->self < state->holder)
+  else if (run->self < state->turn)
     state->share = ((const State *) previous)->share;
   else
     flowsig_scalar_random (run->curve, &state->share);
@@ -101,8 +99,8 @@ receive_token (State *state, FlowsigRun *run, FlowsigCursor *step)
 
   if (!flowsig_point_read (run->curve, step, token))
     return FALSE;
-  if (++state->holder < last) {
-    if (run->self == state->holder)
+  if (++state->turn < last) {
+    if (run->self == state->turn)
       send_product (run, &state->share, token);
     return TRUE;
   }
@@ -124,7 +122,7 @@ receive_answer (State *state, FlowsigRun *run, guint from, FlowsigCursor *step)
   if (!flowsig_point_read (run->curve, step, &state->partials[from]))
     return FALSE;
   state->awaits_answer[from] = FALSE;
-  if (--state->answers_due == 0 && run->self == state->holder)
+  if (--state->answers_due == 0 && run->self == state->turn)
     send_list (state, run, &state->share);
   return TRUE;
 }
@@ -149,17 +147,11 @@ gdh_receive (gpointer data, FlowsigRun *run, guint from, FlowsigCursor *step)
   if (state->answers_due > 0)
     return state->awaits_answer[from] &&
         receive_answer (state, run, from, step);
-  if (from != state->holder)
+  if (from != state->turn)
     return FALSE;
   return from == run->size - 1 ? receive_list (state, run, step)
                                : receive_token (state, run, step);
 }
 
-static void
-gdh_free (gpointer state)
-{
-  flowsig_secret_free (state, sizeof (State));
-}
-
 const FlowsigProtocol flowsig_gdh_protocol = { "gdh", gdh_start, gdh_receive,
-  gdh_free };
+  flowsig_state_free };

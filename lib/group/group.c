@@ -234,13 +234,13 @@ flowsig_group_pop (FlowsigGroup *group, GError **error)
 {
   g_return_val_if_fail (FLOWSIG_IS_GROUP (group), NULL);
 
-  g_autoptr (GByteArray) letter = g_queue_pop_head (&group->outbox);
-  if (!letter ||
-      !flowsig_letter_sign (
-          letter, group->name, group->address, group->key, error))
+  g_autoptr (GByteArray) message = g_queue_pop_head (&group->outbox);
+  if (!message ||
+      !flowsig_group_message_sign (
+          message, group->name, group->address, group->key, error))
     return NULL;
   group->signatures++;
-  return g_byte_array_free_to_bytes (g_steal_pointer (&letter));
+  return g_byte_array_free_to_bytes (g_steal_pointer (&message));
 }
 
 /**

@@ -64,3 +64,15 @@ void flowsig_node_write (const FlowsigNode *tree, GByteArray *to);
 /* NULL unless it has each member of the part once, with a key, and no other. */
 FlowsigNode *flowsig_node_read (
     FlowsigCursor *cursor, const FlowsigRun *run, guint part);
+
+/* Agreement over a key tree. TGDH and STR differ only in how trees merge: this
+ * takes both, of which `tree` has at least as many members, and returns the
+ * root. */
+typedef FlowsigNode *(*FlowsigMergeFunc) (
+    FlowsigNode *tree, FlowsigNode *added);
+
+gpointer flowsig_sponsor_start (
+    FlowsigRun *run, gconstpointer previous, FlowsigMergeFunc merge);
+gboolean flowsig_sponsor_receive (
+    gpointer data, FlowsigRun *run, guint from, FlowsigCursor *step);
+void flowsig_sponsor_free (gpointer data);

@@ -60,7 +60,6 @@ flowsig_run_finish (FlowsigRun *run, const FlowsigSecret *secret)
 {
   run->secret = *secret;
   run->is_finished = TRUE;
-  flowsig_curve_witness (run->curve, secret);
 }
 
 void
@@ -71,4 +70,11 @@ flowsig_run_finish_with_point (FlowsigRun *run, const FlowsigPoint *point)
   run->curve->failed |= flowsig_point_is_identity (point);
   flowsig_scalar_from_point (run->curve, &secret, point);
   flowsig_run_finish (run, &secret);
+}
+
+void
+flowsig_state_free (gpointer state)
+{
+  explicit_bzero (state, g_rc_box_get_size (state));
+  g_rc_box_release (state);
 }

@@ -15,8 +15,7 @@ typedef struct
 
 /* Members that shared their last epoch form a part, and one without an epoch is
  * a part alone. Parts are numbered from the largest, and members sorted by
- * part.
- */
+ * part. */
 typedef struct
 {
   guint size;
@@ -59,6 +58,9 @@ typedef struct
       gpointer state, FlowsigRun *run, guint from, FlowsigCursor *step);
   GDestroyNotify free;
 } FlowsigProtocol;
+
+/* Wipes and frees a state from g_rc_box_new0() that owns nothing. */
+void flowsig_state_free (gpointer state);
 
 extern const FlowsigProtocol flowsig_tgdh_protocol;
 extern const FlowsigProtocol flowsig_str_protocol;

@@ -11,7 +11,7 @@ typedef struct
   FlowsigPeer *peer;
   /* How many share its epoch, and the lowest address among them. */
   guint companions;
-  guint64 leader;
+  guint64 lowest_address;
   /* How many it refuses or is refused by, and how many refuse it. */
   guint conflicts;
   guint vetoes_against;
@@ -84,18 +84,18 @@ flowsig_roster_reset (FlowsigRoster *roster)
     FlowsigPeer *peer = &roster->peers[i];
 
     peer->is_behind = peer->is_chosen = FALSE;
-    peer->early_letters = 0;
+    peer->early_messages = 0;
     g_clear_pointer (&peer->vetoes, g_bytes_unref);
   }
 }
 
 void
-flowsig_peer_set_hello (
-    FlowsigPeer *peer, const FlowsigLetter *letter, const FlowsigDigest *digest)
+flowsig_peer_set_hello (FlowsigPeer *peer, const FlowsigGroupMessage *message,
+    const FlowsigDigest *digest)
 {
   g_clear_pointer (&peer->vetoes, g_bytes_unref);
-  peer->vetoes = g_bytes_new (letter->body.data, letter->body.size);
-  peer->hello = letter->hello;
+  peer->vetoes = g_bytes_new (message->body.data, message->body.size);
+  peer->hello = message->hello;
   peer->hello_digest = *digest;
 }
 
@@ -162,7 +162,7 @@ assess (GArray *candidates)
     Candidate *candidate = &g_array_index (candidates, Candidate, i);
     FlowsigPeer *peer = candidate->peer;
 
-    *candidate = (Candidate){ peer, .leader = peer->address };
+    *candidate = (Candidate){ peer, .lowest_address = peer->address };
     for (guint j = 0; j < candidates->len; j++) {
       const FlowsigPeer *other = g_array_index (candidates, Candidate, j).peer;
       gboolean is_refused =
@@ -173,7 +173,8 @@ assess (GArray *candidates)
           is_refused || lists (flowsig_slice_of (peer->vetoes), other->address);
       if (share_epoch (peer, other)) {
         candidate->companions++;
-        candidate->leader = MIN (candidate->leader, other->address);
+        candidate->lowest_address =
+            MIN (candidate->lowest_address, other->address);
       }
     }
   }
@@ -218,8 +219,8 @@ compare_places (gconstpointer left, gconstpointer right)
 
   if (a->companions != b->companions)
     return COMPARE (b->companions, a->companions);
-  if (a->leader != b->leader)
-    return COMPARE (a->leader, b->leader);
+  if (a->lowest_address != b->lowest_address)
+    return COMPARE (a->lowest_address, b->lowest_address);
   return COMPARE (a->peer->address, b->peer->address);
 }
 

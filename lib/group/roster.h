@@ -2,7 +2,7 @@
 /* The processes in a view, and which of them are to share a key. */
 #pragma once
 
-#include "group/letter.h"
+#include "group/message.h"
 
 typedef enum
 {
@@ -26,7 +26,7 @@ typedef struct
   /* The rest is of the present attempt. */
   gboolean is_behind;
   gboolean is_chosen;
-  guint early_letters;
+  guint early_messages;
   /* NULL until its hello has come. */
   GBytes *vetoes;
   FlowsigHello hello;
@@ -53,8 +53,8 @@ FlowsigPeer *flowsig_roster_find (const FlowsigRoster *roster, guint64 address);
 
 /* Forgets the present attempt. */
 void flowsig_roster_reset (FlowsigRoster *roster);
-void flowsig_peer_set_hello (FlowsigPeer *peer, const FlowsigLetter *letter,
-    const FlowsigDigest *digest);
+void flowsig_peer_set_hello (FlowsigPeer *peer,
+    const FlowsigGroupMessage *message, const FlowsigDigest *digest);
 
 /* The body of this member's hello. */
 GByteArray *flowsig_roster_list_vetoes (const FlowsigRoster *roster);

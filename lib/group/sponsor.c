@@ -6,7 +6,7 @@
  * parts, each sponsor sends its tree, and the trees merge. Then a hole whose
  * children have keys is filled by the rightmost member below it, who goes on
  * upwards for as long as it can. So each hole is filled exactly once. */
-#include "group/sponsor.h"
+#include "group/keytree.h"
 
 typedef struct
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* STR, the skinny tree: every right child is a leaf. */
-#include "group/sponsor.h"
+#include "group/keytree.h"
 
 /* Stacks the added members on top, one by one. */
 static FlowsigNode *

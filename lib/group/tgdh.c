@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Tree-based group Diffie-Hellman, whose tree stays about balanced. */
-#include "group/sponsor.h"
+#include "group/keytree.h"
 
 typedef struct
 {

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "key/file.h"
-#include "key/item.h"
 
 #include <openssl/x509v3.h>
 
@@ -61,8 +60,8 @@ read_items (const gchar *location, const gchar *wanted, GError **error)
   return NULL;
 }
 
-static GPtrArray *
-load_items (const gchar *location, FlowsigItemKind kind, GError **error)
+GPtrArray *
+flowsig_load_x509 (const gchar *location, FlowsigItemKind kind, GError **error)
 {
   gboolean wants_crls = kind == FLOWSIG_ITEM_CRL;
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (
@@ -87,18 +86,6 @@ load_items (const gchar *location, FlowsigItemKind kind, GError **error)
   g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING, NONE_HERE, wanted);
   flowsig_prefix_error_with_path (error, location);
   return NULL;
-}
-
-GPtrArray *
-flowsig_load_certificates (const gchar *location, GError **error)
-{
-  return load_items (location, FLOWSIG_ITEM_CERTIFICATE, error);
-}
-
-GPtrArray *
-flowsig_load_crls (const gchar *location, GError **error)
-{
-  return load_items (location, FLOWSIG_ITEM_CRL, error);
 }
 
 static gboolean
@@ -193,7 +180,7 @@ flowsig_key_with_certificate (
   g_return_val_if_fail (key != NULL && location != NULL, NULL);
 
   g_autoptr (GPtrArray) certificates =
-      flowsig_load_certificates (location, error);
+      flowsig_load_x509 (location, FLOWSIG_ITEM_CERTIFICATE, error);
   if (!certificates)
     return NULL;
 

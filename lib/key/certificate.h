@@ -2,6 +2,7 @@
 /* Keys that come with a certificate, and what it says of their sender. */
 #pragma once
 
+#include "key/item.h"
 #include "key/key-private.h"
 
 #define FLOWSIG_MAX_CHAIN_SIZE 8192
@@ -14,8 +15,8 @@ FlowsigKey *flowsig_key_from_certificate (X509 *certificate, GError **error);
 gboolean flowsig_is_issuer_of (gconstpointer issuer, gconstpointer certificate);
 
 /* The certificates (X509) or the CRLs (X509_CRL) in a file: at least one. */
-GPtrArray *flowsig_load_certificates (const gchar *location, GError **error);
-GPtrArray *flowsig_load_crls (const gchar *location, GError **error);
+GPtrArray *flowsig_load_x509 (
+    const gchar *location, FlowsigItemKind kind, GError **error);
 
 /* The first name, as printable text, or NULL. */
 gchar *flowsig_sender_find_name (const X509 *sender);

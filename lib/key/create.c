@@ -5,7 +5,6 @@
 #include "key/file.h"
 #include "key/key-private.h"
 #include "scheme/gmp/native.h"
-#include "token/token.h"
 
 /* Takes the key, which may be NULL, and returns it unless it is a pair that
  * does not work. A file or a token can pair a secret with someone else's public

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What an application may ask of a key. */
 #include "key/key-private.h"
-#include "key/pem.h"
+#include "key/item.h"
 
 /**
  * flowsig_key_get_scheme:

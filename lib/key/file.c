@@ -4,12 +4,9 @@
 #include "base/error.h"
 #include "base/printable.h"
 #include "base/secret.h"
-#include "token/token.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <flowsig/key.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

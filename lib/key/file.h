@@ -2,7 +2,9 @@
 /* Where keys are: files, and URIs of hardware. */
 #pragma once
 
-#include <glib.h>
+#include "token/token.h"
+
+#include <flowsig/key.h>
 
 #define FLOWSIG_MAX_KEY_FILE_SIZE ((gsize) 4 * 1024 * 1024)
 
@@ -25,3 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FlowsigPin, flowsig_pin_free)
  * URIs. `pin` gets the URI's own PIN, or else `passphrase`, or else NULL. */
 gchar *flowsig_uri_split (const gchar *location, const gchar *passphrase,
     FlowsigPin **pin, GError **error);
+
+FlowsigKey *flowsig_key_from_token (FlowsigModule *module,
+    const gchar *location, const gchar *passphrase, GError **error);

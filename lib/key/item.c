@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "key/file.h"
-#include "key/pem.h"
 
 #define DER_SEQUENCE 0x30
 #define BER_INDEFINITE 0x01

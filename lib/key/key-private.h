@@ -30,8 +30,6 @@ FlowsigKey *flowsig_key_from_public_info (
     const X509_PUBKEY *info, GError **error);
 FlowsigKey *flowsig_key_from_private_info (
     const PKCS8_PRIV_KEY_INFO *info, GError **error);
-FlowsigKey *flowsig_key_from_token (FlowsigModule *module,
-    const gchar *location, const gchar *passphrase, GError **error);
 
 guint32 flowsig_key_get_hint (const FlowsigKey *key);
 gboolean flowsig_key_equal (const FlowsigKey *a, const FlowsigKey *b);

@@ -3,9 +3,6 @@
 #include "base/secret.h"
 #include "key/file.h"
 
-#include <flowsig/key.h>
-#include <string.h>
-
 #define MAX_PASSPHRASE_SIZE 1023
 #define UTF8_BOM "\xef\xbb\xbf"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* OpenSSL's reader wants each marker alone at the start of a line, which
  * indented, quoted and joined keys do not give it. */
-#include "key/pem.h"
+#include "key/item.h"
 
 #include "base/secret.h"
 

@@ -5,7 +5,6 @@
 #include "key/file.h"
 #include "key/item.h"
 #include "key/key-private.h"
-#include "key/pem.h"
 
 #include <openssl/pem.h>
 

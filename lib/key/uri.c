@@ -2,9 +2,6 @@
 /* URIs that name a key in hardware, and the PINs that they may carry. */
 #include "base/error.h"
 #include "key/file.h"
-#include "token/token.h"
-
-#include <flowsig/key.h>
 
 #define PKCS11_PREFIX "pkcs11:"
 

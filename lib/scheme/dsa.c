@@ -54,7 +54,7 @@ dsa_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
     return flowsig_material_refuse (material, "its group is not sound", error);
 
   material->signature_size = (gsize) order_bits / 4;
-  return flowsig_evp_adopt (material, pkey, error);
+  return flowsig_evp_adopt (material, pkey, "SHA256", error);
 }
 
 const FlowsigScheme flowsig_dsa_scheme = {

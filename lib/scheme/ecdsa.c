@@ -49,7 +49,7 @@ ecdsa_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
     return flowsig_fail_openssl (error, "normalise the key");
 
   material->signature_size = (gsize) 2 * SCALAR_SIZE;
-  return flowsig_evp_adopt (material, pkey, error);
+  return flowsig_evp_adopt (material, pkey, "SHA256", error);
 }
 
 static gboolean

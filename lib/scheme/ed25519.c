@@ -42,7 +42,7 @@ ed25519_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
         "this is a weak ed25519 key that anyone can sign for; make a new one");
 
   material->signature_size = SIGNATURE_SIZE;
-  return flowsig_evp_adopt (material, pkey, error);
+  return flowsig_evp_adopt (material, pkey, NULL, error);
 }
 
 const FlowsigScheme flowsig_ed25519_scheme = {
@@ -52,6 +52,6 @@ const FlowsigScheme flowsig_ed25519_scheme = {
   .only_bits = 256,
   .generate = flowsig_evp_generate_fixed,
   .adopt = ed25519_adopt,
-  .sign = flowsig_evp_sign_pure,
-  .verify = flowsig_evp_verify_pure,
+  .sign = flowsig_evp_sign,
+  .verify = flowsig_evp_verify,
 };

@@ -65,7 +65,8 @@ flowsig_evp_generate_fixed (
 }
 
 gboolean
-flowsig_evp_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
+flowsig_evp_adopt (FlowsigMaterial *material, EVP_PKEY *pkey,
+    const gchar *digest, GError **error)
 {
   g_autoptr (EVP_PKEY_CTX) ctx = EVP_PKEY_CTX_new_from_pkey (NULL, pkey, NULL);
   guint8 *der = NULL;
@@ -83,7 +84,8 @@ flowsig_evp_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
   if (EVP_PKEY_up_ref (pkey) != 1)
     return flowsig_fail_openssl (error, "keep the key");
   material->state = pkey;
-  material->templates = g_new0 (FlowsigEvpTemplates, 1);
+  material->evp = g_new0 (FlowsigEvp, 1);
+  material->evp->digest = digest;
   material->bits = (guint) EVP_PKEY_get_bits (pkey);
   return TRUE;
 }
@@ -91,8 +93,9 @@ flowsig_evp_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
 void
 flowsig_evp_clear (FlowsigMaterial *material)
 {
-  EVP_MD_CTX_free (material->templates->signing);
-  EVP_MD_CTX_free (material->templates->verifying);
-  g_clear_pointer (&material->templates, g_free);
+  EVP_MD_CTX_free (material->evp->signing);
+  EVP_MD_CTX_free (material->evp->verifying);
+  OSSL_PARAM_free (material->evp->params);
+  g_clear_pointer (&material->evp, g_free);
   EVP_PKEY_free (g_steal_pointer (&material->state));
 }

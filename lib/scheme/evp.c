@@ -3,23 +3,23 @@
 #include "scheme/evp.h"
 
 #include "base/error.h"
+#include "token/token.h"
 
 /* Two 256-bit integers in a SEQUENCE. */
 #define MAX_PAIR_DER_SIZE 72
 
 static EVP_MD_CTX *
-start_operation (const FlowsigMaterial *material, gboolean signs,
-    const gchar *digest, const OSSL_PARAM *params)
+start_operation (const FlowsigMaterial *material, gboolean signs)
 {
-  EVP_MD_CTX **template =
-      signs ? &material->templates->signing : &material->templates->verifying;
+  FlowsigEvp *evp = material->evp;
+  EVP_MD_CTX **template = signs ? &evp->signing : &evp->verifying;
 
   if (!g_atomic_pointer_get (template)) {
     EVP_MD_CTX *started = EVP_MD_CTX_new ();
 
     if (!started ||
-        (signs ? EVP_DigestSignInit_ex : EVP_DigestVerifyInit_ex) (
-            started, NULL, digest, NULL, NULL, material->state, params) != 1 ||
+        (signs ? EVP_DigestSignInit_ex : EVP_DigestVerifyInit_ex) (started,
+            NULL, evp->digest, NULL, NULL, material->state, evp->params) != 1 ||
         !g_atomic_pointer_compare_and_exchange (template, NULL, started))
       EVP_MD_CTX_free (started);
   }
@@ -33,51 +33,46 @@ start_operation (const FlowsigMaterial *material, gboolean signs,
   return g_steal_pointer (&ctx);
 }
 
-gboolean
-flowsig_evp_sign (const FlowsigMaterial *material, const gchar *digest,
-    const OSSL_PARAM *params, FlowsigSlice message, guint8 *signature,
+/* `size` is the room in `signature` before the call, and its use after it. */
+static gboolean
+sign (const FlowsigMaterial *material, FlowsigSlice message, guint8 *signature,
     gsize *size, GError **error)
 {
   if (material->token)
-    return flowsig_token_sign (
-        material->token, digest, params, message, signature, size, error);
+    return flowsig_token_sign (material->token, material->evp->digest,
+        material->evp->params, message, signature, size, error);
 
-  g_autoptr (EVP_MD_CTX) ctx = start_operation (material, TRUE, digest, params);
-
+  g_autoptr (EVP_MD_CTX) ctx = start_operation (material, TRUE);
   if (!ctx ||
       EVP_DigestSign (ctx, signature, size, message.data, message.size) != 1)
     return flowsig_fail_openssl (error, "sign");
   return TRUE;
 }
 
-gboolean
-flowsig_evp_verify (const FlowsigMaterial *material, const gchar *digest,
-    const OSSL_PARAM *params, FlowsigSlice message, FlowsigSlice signature)
+static gboolean
+verify (const FlowsigMaterial *material, FlowsigSlice message,
+    const guint8 *signature, gsize size)
 {
-  g_autoptr (EVP_MD_CTX) ctx =
-      start_operation (material, FALSE, digest, params);
+  g_autoptr (EVP_MD_CTX) ctx = start_operation (material, FALSE);
 
   return ctx &&
-      EVP_DigestVerify (
-          ctx, signature.data, signature.size, message.data, message.size) == 1;
+      EVP_DigestVerify (ctx, signature, size, message.data, message.size) == 1;
 }
 
 gboolean
-flowsig_evp_sign_pure (const FlowsigMaterial *material, FlowsigSlice message,
+flowsig_evp_sign (const FlowsigMaterial *material, FlowsigSlice message,
     guint8 *signature, GError **error)
 {
   gsize size = material->signature_size;
 
-  return flowsig_evp_sign (
-      material, NULL, NULL, message, signature, &size, error);
+  return sign (material, message, signature, &size, error);
 }
 
 gboolean
-flowsig_evp_verify_pure (const FlowsigMaterial *material, FlowsigSlice message,
+flowsig_evp_verify (const FlowsigMaterial *material, FlowsigSlice message,
     const guint8 *signature)
 {
-  return flowsig_evp_verify (material, NULL, NULL, message,
-      (FlowsigSlice){ signature, material->signature_size });
+  return verify (material, message, signature, material->signature_size);
 }
 
 /* DSA and ECDSA encode their pair alike, so one type serves both. */
@@ -90,8 +85,7 @@ flowsig_evp_sign_pair (const FlowsigMaterial *material, FlowsigSlice message,
   gsize der_size = sizeof der;
   const guint8 *cursor = der;
 
-  if (!flowsig_evp_sign (
-          material, "SHA256", NULL, message, der, &der_size, error))
+  if (!sign (material, message, der, &der_size, error))
     return FALSE;
 
   g_autoptr (ECDSA_SIG) pair = d2i_ECDSA_SIG (NULL, &cursor, (glong) der_size);
@@ -117,7 +111,5 @@ flowsig_evp_verify_pair (const FlowsigMaterial *material, FlowsigSlice message,
     return FALSE;
 
   gint der_size = i2d_ECDSA_SIG (pair, &cursor);
-  return der_size > 0 &&
-      flowsig_evp_verify (material, "SHA256", NULL, message,
-          (FlowsigSlice){ der, (gsize) der_size });
+  return der_size > 0 && verify (material, message, der, (gsize) der_size);
 }

@@ -38,7 +38,7 @@ static gboolean
 mldsa_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
 {
   material->signature_size = SIGNATURE_SIZE;
-  return flowsig_evp_adopt (material, pkey, error);
+  return flowsig_evp_adopt (material, pkey, NULL, error);
 }
 
 const FlowsigScheme flowsig_mldsa_scheme = {
@@ -50,6 +50,6 @@ const FlowsigScheme flowsig_mldsa_scheme = {
   .only_bits = BITS,
   .generate = flowsig_evp_generate_fixed,
   .adopt = mldsa_adopt,
-  .sign = flowsig_evp_sign_pure,
-  .verify = flowsig_evp_verify_pure,
+  .sign = flowsig_evp_sign,
+  .verify = flowsig_evp_verify,
 };

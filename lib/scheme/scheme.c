@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "scheme/evp.h"
 #include "scheme/gmp/native.h"
+#include "token/token.h"
 
 /* The smallest key in Wong and Lam's paper. */
 #define MIN_WEAK_BITS 384
@@ -125,7 +126,7 @@ void
 flowsig_material_clear (FlowsigMaterial *material)
 {
   g_clear_pointer (&material->token, flowsig_token_free);
-  if (material->templates)
+  if (material->evp)
     flowsig_evp_clear (material);
   else if (material->state)
     material->scheme->free_state (g_steal_pointer (&material->state));

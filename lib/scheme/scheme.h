@@ -2,7 +2,8 @@
 /* A signature scheme. The trusted key chooses it, never a packet. */
 #pragma once
 
-#include "token/token.h"
+#include "base/bytes.h"
+#include "base/openssl.h"
 
 #include <flowsig/key.h>
 
@@ -46,9 +47,9 @@ typedef struct
   GBytes *public_der;
 
   /* Only in a key of a scheme of OpenSSL's. */
-  struct _FlowsigEvpTemplates *templates;
+  struct _FlowsigEvp *evp;
   /* Signs for a key in hardware, whose `state` is only the public half. */
-  FlowsigToken *token;
+  struct _FlowsigToken *token;
 
   /* Only in a private key of a scheme on GMP. */
   GBytes *private_numbers;

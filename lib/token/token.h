@@ -24,7 +24,8 @@ FlowsigToken *flowsig_token_open (FlowsigModule *module, const gchar *uri,
 void flowsig_token_free (FlowsigToken *token);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FlowsigToken, flowsig_token_free)
 
-/* As flowsig_evp_sign(). Threads take turns. */
+/* As EVP_DigestSign(). `digest` and `params` may be NULL. Threads take turns.
+ */
 gboolean flowsig_token_sign (FlowsigToken *token, const gchar *digest,
     const OSSL_PARAM *params, FlowsigSlice message, guint8 *signature,
     gsize *size, GError **error);

@@ -27,18 +27,8 @@ struct _FlowsigAuthority
   /* The same X509s and X509_CRLs as in the store. */
   GPtrArray *issuers;
   GPtrArray *crls;
-  /* When a CRL starts or stops being current, as gint64 seconds. */
-  GArray *crl_dates;
   gchar *expected_name;
 };
-
-static gint64
-to_seconds (const ASN1_TIME *time)
-{
-  struct tm fields;
-
-  return time && ASN1_TIME_to_tm (time, &fields) == 1 ? timegm (&fields) : 0;
-}
 
 /* The sender's issuer must have a CRL. Those above it are checked if they do,
  * but OpenSSL tries the list for an intermediate anchor under the anchor's own
@@ -63,17 +53,17 @@ fill_store (FlowsigAuthority *authority, const GPtrArray *issuers,
 {
   X509_STORE *store = authority->store;
 
-  for (guint i = 0; i < issuers->len; i++)
-    if (X509_STORE_add_cert (store, issuers->pdata[i]) != 1)
+  for (guint i = 0; i < issuers->len; i++) {
+    if (X509_STORE_add_cert (store, issuers->pdata[i]) != 1 ||
+        X509_up_ref (issuers->pdata[i]) != 1)
       return FALSE;
+    g_ptr_array_add (authority->issuers, issuers->pdata[i]);
+  }
   for (guint i = 0; i < crls->len; i++) {
-    const gint64 dates[] = { to_seconds (
-                                 X509_CRL_get0_lastUpdate (crls->pdata[i])),
-      to_seconds (X509_CRL_get0_nextUpdate (crls->pdata[i])) };
-
-    g_array_append_vals (authority->crl_dates, dates, G_N_ELEMENTS (dates));
-    if (X509_STORE_add_crl (store, crls->pdata[i]) != 1)
+    if (X509_STORE_add_crl (store, crls->pdata[i]) != 1 ||
+        X509_CRL_up_ref (crls->pdata[i]) != 1)
       return FALSE;
+    g_ptr_array_add (authority->crls, crls->pdata[i]);
   }
 
   X509_STORE_set_verify_cb (store, excuse_upper_crl);
@@ -86,20 +76,6 @@ fill_store (FlowsigAuthority *authority, const GPtrArray *issuers,
                          : 0)) == 1;
 }
 
-static gpointer
-ref_certificate (gconstpointer certificate, gpointer unused)
-{
-  X509_up_ref ((X509 *) certificate);
-  return (gpointer) certificate;
-}
-
-static gpointer
-ref_crl (gconstpointer crl, gpointer unused)
-{
-  X509_CRL_up_ref ((X509_CRL *) crl);
-  return (gpointer) crl;
-}
-
 FlowsigAuthority *
 flowsig_authority_new (
     const GPtrArray *issuers, const GPtrArray *crls, const gchar *expected_name)
@@ -110,11 +86,9 @@ flowsig_authority_new (
   FlowsigAuthority *authority = g_new0 (FlowsigAuthority, 1);
   authority->store = X509_STORE_new ();
   authority->issuers =
-      g_ptr_array_copy ((GPtrArray *) issuers, ref_certificate, NULL);
-  g_ptr_array_set_free_func (authority->issuers, (GDestroyNotify) X509_free);
-  authority->crls = g_ptr_array_copy ((GPtrArray *) crls, ref_crl, NULL);
-  g_ptr_array_set_free_func (authority->crls, (GDestroyNotify) X509_CRL_free);
-  authority->crl_dates = g_array_new (FALSE, FALSE, sizeof (gint64));
+      g_ptr_array_new_with_free_func ((GDestroyNotify) X509_free);
+  authority->crls =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) X509_CRL_free);
   authority->expected_name = g_strdup (expected_name);
   if (authority->store && !fill_store (authority, issuers, crls))
     g_clear_pointer (&authority->store, X509_STORE_free);
@@ -127,7 +101,6 @@ flowsig_authority_free (FlowsigAuthority *authority)
   X509_STORE_free (authority->store);
   g_ptr_array_unref (authority->issuers);
   g_ptr_array_unref (authority->crls);
-  g_array_unref (authority->crl_dates);
   g_free (authority->expected_name);
   g_free (authority);
 }
@@ -153,10 +126,14 @@ decode_chain (GBytes *chain)
   return g_steal_pointer (&certificates);
 }
 
-/* The answer can change at `date`, and in the second after it. */
+/* The answer can change at `time`, and in the second after it. */
 static void
-narrow (FlowsigSpan *span, gint64 date, gint64 now)
+narrow (FlowsigSpan *span, const ASN1_TIME *time, gint64 now)
 {
+  struct tm fields;
+  gint64 date =
+      time && ASN1_TIME_to_tm (time, &fields) == 1 ? timegm (&fields) : 0;
+
   if (date >= now)
     span->until = MIN (span->until, MAX (date - 1, now));
   if (date <= now)
@@ -170,13 +147,13 @@ find_span (
   FlowsigSpan span = { G_MININT64, G_MAXINT64 };
 
   for (gint i = 0; i < sk_X509_num (verified); i++) {
-    narrow (&span,
-        to_seconds (X509_get0_notBefore (sk_X509_value (verified, i))), now);
-    narrow (&span,
-        to_seconds (X509_get0_notAfter (sk_X509_value (verified, i))), now);
+    narrow (&span, X509_get0_notBefore (sk_X509_value (verified, i)), now);
+    narrow (&span, X509_get0_notAfter (sk_X509_value (verified, i)), now);
   }
-  for (guint i = 0; i < authority->crl_dates->len; i++)
-    narrow (&span, g_array_index (authority->crl_dates, gint64, i), now);
+  for (guint i = 0; i < authority->crls->len; i++) {
+    narrow (&span, X509_CRL_get0_lastUpdate (authority->crls->pdata[i]), now);
+    narrow (&span, X509_CRL_get0_nextUpdate (authority->crls->pdata[i]), now);
+  }
   return span;
 }
 

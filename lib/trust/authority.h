@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Judges certificate chains against trusted issuers. */
+/* Checks certificate chains against trusted issuers. */
 #pragma once
 
 #include "key/key-private.h"

@@ -31,8 +31,8 @@ flowsig_keyring_load_issuers (
   g_return_val_if_fail (
       FLOWSIG_IS_KEYRING (keyring) && location != NULL, FALSE);
 
-  return take_all (
-      keyring->issuers, flowsig_load_certificates (location, error));
+  return take_all (keyring->issuers,
+      flowsig_load_x509 (location, FLOWSIG_ITEM_CERTIFICATE, error));
 }
 
 /**
@@ -54,7 +54,8 @@ flowsig_keyring_load_crls (
   g_return_val_if_fail (
       FLOWSIG_IS_KEYRING (keyring) && location != NULL, FALSE);
 
-  return take_all (keyring->crls, flowsig_load_crls (location, error));
+  return take_all (
+      keyring->crls, flowsig_load_x509 (location, FLOWSIG_ITEM_CRL, error));
 }
 
 /**

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A group's letters. The input is a letter to parse, or a script of changes and
- * of edits to the letters in flight, which their senders sign again. */
+/* A group's messages. The input is a message to parse, or a script of changes
+ * and of edits to the messages in flight, which their senders sign again. */
 #include "fuzz.h"
 #include "party.h"
 
@@ -17,8 +17,8 @@ typedef enum
   REFRESH,
   TRUST,
   EXPIRE,
-  /* These work on the next letter in flight. */
-  PATCH_LETTER,
+  /* These work on the next message in flight. */
+  PATCH_MESSAGE,
   PATCH_BODY,
   REPLACE_BODY,
   REPLACE_POINT,
@@ -39,13 +39,13 @@ static void
 check_parse (FlowsigSlice input)
 {
   g_autoptr (GBytes) bytes = fuzz_copy (input);
-  FlowsigLetter letter;
+  FlowsigGroupMessage message;
 
-  if (!flowsig_letter_parse (&letter, flowsig_slice_of (bytes)))
+  if (!flowsig_group_message_parse (&message, flowsig_slice_of (bytes)))
     return;
 
-  g_autoptr (GByteArray) written = flowsig_letter_write (&letter);
-  fuzz_put (written, letter.signature);
+  g_autoptr (GByteArray) written = flowsig_group_message_write (&message);
+  fuzz_put (written, message.signature);
   g_assert_cmpmem (written->data, written->len, input.data, input.size);
 }
 
@@ -108,21 +108,21 @@ static GBytes *
 edit (const Script *script, const Process *sender, GBytes *message)
 {
   g_autoptr (GByteArray) body = g_byte_array_new ();
-  FlowsigLetter letter = party_parse (message);
+  FlowsigGroupMessage fields = party_parse (message);
 
   fuzz_put (
-      body, script->action == REPLACE_BODY ? script->details : letter.body);
+      body, script->action == REPLACE_BODY ? script->details : fields.body);
   if (script->action == PATCH_BODY)
     patch (body, script->details);
   if (script->action == REPLACE_POINT)
     replace_point (&sender->group->curve, body, script->details);
-  letter.body = fuzz_array (body);
-  letter.sequence += script->action == REPEAT;
+  fields.body = fuzz_array (body);
+  fields.sequence += script->action == REPEAT;
 
-  g_autoptr (GByteArray) bytes = flowsig_letter_write (&letter);
-  if (script->action == PATCH_LETTER)
+  g_autoptr (GByteArray) bytes = flowsig_group_message_write (&fields);
+  if (script->action == PATCH_MESSAGE)
     patch (bytes, script->details);
-  g_assert_true (flowsig_letter_sign (
+  g_assert_true (flowsig_group_message_sign (
       bytes, sender->group->name, sender->address, sender->group->key, NULL));
   return fuzz_copy (fuzz_array (bytes));
 }
@@ -146,7 +146,7 @@ on_message (Network *network, Process *sender, GBytes *message)
 {
   const Script *script = network->settings.user_data;
 
-  if (script->action < PATCH_LETTER)
+  if (script->action < PATCH_MESSAGE)
     return TRUE;
   if (script->action == REPEAT)
     push_to_side (network, sender, message);
@@ -227,7 +227,7 @@ fuzz_one (FlowsigSlice input)
 }
 
 static gboolean
-add_letter_seed (Network *network, Process *sender, GBytes *message)
+add_message_seed (Network *network, Process *sender, GBytes *message)
 {
   fuzz_add_seed (FUZZ_BYTES (N_PROTOCOLS), flowsig_slice_of (message));
   return TRUE;
@@ -253,7 +253,7 @@ fuzz_set_up (void)
 {
   g_autoptr (Network) network = party_new (FLOWSIG_GROUP_PROTOCOL_TGDH, SIZE);
 
-  network->settings.on_message = add_letter_seed;
+  network->settings.on_message = add_message_seed;
   party_gather (network, 2);
   party_deliver (network);
   for (guint protocol = 0; protocol < N_PROTOCOLS; protocol++) {

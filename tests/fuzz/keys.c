@@ -5,7 +5,6 @@
 #include "key/item.h"
 #include "key/file.h"
 #include "trust/keyring-private.h"
-#include "key/pem.h"
 #include "keyfiles.h"
 #include "pki.h"
 #include "samples.h"

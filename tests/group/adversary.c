@@ -52,6 +52,15 @@ typedef struct
   GArray *offsets;
 } Search;
 
+/* Of the members that the one adversary has met. */
+static GHashTable *lives_by_curve;
+
+static Life *
+life_of (const FlowsigCurve *member)
+{
+  return lives_by_curve ? g_hash_table_lookup (lives_by_curve, member) : NULL;
+}
+
 static GHashTable *
 table_new (GDestroyNotify free_value)
 {
@@ -95,6 +104,8 @@ adversary_new (void)
 {
   Adversary *adversary = g_new0 (Adversary, 1);
 
+  g_assert_null (lives_by_curve);
+  lives_by_curve = g_hash_table_new (NULL, NULL);
   g_assert_true (flowsig_curve_init (&adversary->curve));
   adversary->lives = g_ptr_array_new_with_free_func (life_free);
   adversary->all_secrets = table_new (NULL);
@@ -108,6 +119,7 @@ adversary_new (void)
 void
 adversary_free (Adversary *adversary)
 {
+  g_clear_pointer (&lives_by_curve, g_hash_table_unref);
   flowsig_curve_clear (&adversary->curve);
   g_ptr_array_unref (adversary->lives);
   g_hash_table_unref (adversary->all_secrets);
@@ -118,14 +130,79 @@ adversary_free (Adversary *adversary)
   g_free (adversary);
 }
 
-static void
-witness (const FlowsigSecret *secret, gpointer user_data)
+void
+adversary_witness (const FlowsigCurve *member, const FlowsigSecret *secret)
 {
-  Life *life = user_data;
+  const Life *life = life_of (member);
 
-  set_add (life->secrets, secret, sizeof *secret);
-  set_add (life->adversary->all_secrets, secret, sizeof *secret);
+  if (life) {
+    set_add (life->secrets, secret, sizeof *secret);
+    set_add (life->adversary->all_secrets, secret, sizeof *secret);
+  }
 }
+
+/* The linker sends the library here for each secret that it makes. The tests
+ * have their own flowsig_scalar_random(). */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+WRAP (flowsig_derive);
+WRAP (flowsig_run_finish);
+WRAP (flowsig_scalar_from_point);
+WRAP (flowsig_scalar_invert);
+WRAP (flowsig_scalar_multiply);
+
+/* The library's calls show whose they are by where an argument lies. */
+#define RUN_AROUND(pointer, member)         \
+  ((const FlowsigRun *) G_STRUCT_MEMBER_P ( \
+      pointer, -G_STRUCT_OFFSET (FlowsigRun, member)))
+
+gboolean
+__wrap_flowsig_derive (const FlowsigSecret *secret, const FlowsigDigest *salt,
+    const gchar *label, FlowsigSlice detail, guint8 *out, gsize size)
+{
+  gboolean derived =
+      __real_flowsig_derive (secret, salt, label, detail, out, size);
+
+  if (g_str_equal (label, "flowsig epoch"))
+    adversary_witness (
+        RUN_AROUND (secret, secret)->curve, (FlowsigSecret *) out);
+  if (g_str_equal (label, "flowsig envelope") ||
+      g_str_equal (label, "flowsig channel"))
+    adversary_witness (
+        RUN_AROUND (salt, view_id)->curve, (FlowsigSecret *) out);
+  return derived;
+}
+
+void
+__wrap_flowsig_run_finish (FlowsigRun *run, const FlowsigSecret *secret)
+{
+  __real_flowsig_run_finish (run, secret);
+  adversary_witness (run->curve, secret);
+}
+
+void
+__wrap_flowsig_scalar_from_point (
+    FlowsigCurve *curve, FlowsigSecret *scalar, const FlowsigPoint *point)
+{
+  __real_flowsig_scalar_from_point (curve, scalar, point);
+  adversary_witness (curve, scalar);
+}
+
+void
+__wrap_flowsig_scalar_invert (
+    FlowsigCurve *curve, FlowsigSecret *inverse, const FlowsigSecret *scalar)
+{
+  __real_flowsig_scalar_invert (curve, inverse, scalar);
+  adversary_witness (curve, inverse);
+}
+
+void
+__wrap_flowsig_scalar_multiply (FlowsigCurve *curve, FlowsigSecret *product,
+    const FlowsigSecret *a, const FlowsigSecret *b)
+{
+  __real_flowsig_scalar_multiply (curve, product, a, b);
+  adversary_witness (curve, product);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 void
 adversary_meet (Process *process, gpointer user_data)
@@ -137,8 +214,7 @@ adversary_meet (Process *process, gpointer user_data)
     .epochs = table_new (NULL) };
   g_ptr_array_add (adversary->lives, life);
   adversary->protocol = process->group->protocol;
-  process->group->curve.witness = witness;
-  process->group->curve.user_data = life;
+  g_hash_table_insert (lives_by_curve, &process->group->curve, life);
 }
 
 void
@@ -146,7 +222,7 @@ adversary_watch (Process *process, gpointer user_data)
 {
   Adversary *adversary = user_data;
   const FlowsigAgreement *agreement = process->group->agreement;
-  Life *life = process->group->curve.user_data;
+  Life *life = life_of (&process->group->curve);
 
   if (!agreement)
     return;
@@ -179,12 +255,12 @@ void
 adversary_hear (Process *sender, GBytes *message, gpointer user_data)
 {
   Adversary *adversary = user_data;
-  const FlowsigLetter letter = party_parse (message);
-  const guint8 *body = letter.body.data;
-  gsize size = letter.body.size;
+  const FlowsigGroupMessage fields = party_parse (message);
+  const guint8 *body = fields.body.data;
+  gsize size = fields.body.size;
   FlowsigPoint point;
 
-  if (letter.type != FLOWSIG_LETTER_STEP)
+  if (fields.type != FLOWSIG_GROUP_STEP)
     return;
   for (gsize i = 0; i + sizeof point <= size; i++)
     if (flowsig_point_read (&adversary->curve,
@@ -193,10 +269,10 @@ adversary_hear (Process *sender, GBytes *message, gpointer user_data)
   for (gsize i = 0; size % ENVELOPE_SIZE == 0 && i < size; i += ENVELOPE_SIZE)
     set_add (adversary->envelopes, body + i, ENVELOPE_SIZE);
 
-  Run *run = look_up (adversary->transcripts, &letter.transcript);
+  Run *run = look_up (adversary->transcripts, &fields.transcript);
   for (guint i = 0; run && i < run->epoch->size; i++)
     if (run->epoch->members[i].address == sender->address &&
-        letter.sequence == 1 && size == sizeof point)
+        fields.sequence == 1 && size == sizeof point)
       memcpy (&run->x[i], body, size);
 }
 
@@ -231,7 +307,7 @@ gboolean
 adversary_recall (
     const FlowsigCurve *member, const FlowsigPoint *key, FlowsigSecret *secret)
 {
-  const Life *life = member->user_data;
+  const Life *life = life_of (member);
   g_autoptr (GList) held = g_hash_table_get_keys (life->secrets);
 
   for (const GList *link = held; link; link = link->next) {
@@ -297,8 +373,8 @@ try_derive (Search *search, const FlowsigSecret *from,
 {
   FlowsigSecret derived;
 
-  g_assert_true (
-      flowsig_derive (from, salt, label, detail, derived.data, sizeof derived));
+  g_assert_true (__real_flowsig_derive (
+      from, salt, label, detail, derived.data, sizeof derived));
   learn (search, &derived);
 }
 
@@ -415,7 +491,7 @@ is_held_back (const Life *life, const GList *runs, const FlowsigSecret *secret)
 
     if (epoch->size == 1 || !look_up (life->epochs, &epoch->id))
       continue;
-    g_assert_true (flowsig_derive (secret, &epoch->id, "flowsig epoch",
+    g_assert_true (__real_flowsig_derive (secret, &epoch->id, "flowsig epoch",
         (FlowsigSlice){ 0 }, derived.data, sizeof derived));
     if (memcmp (&derived, &epoch->secret, sizeof derived) == 0 ||
         memcmp (secret, &epoch->secret, sizeof derived) == 0)
@@ -486,7 +562,7 @@ adversary_count_reached (Adversary *adversary, const Process *process)
 {
   Haul haul = { 0 };
 
-  attack_as (adversary, process->group->curve.user_data, FALSE, &haul);
+  attack_as (adversary, life_of (&process->group->curve), FALSE, &haul);
   g_assert_cmpuint (haul.foreign, >, 0);
   return haul.foreign_reached;
 }

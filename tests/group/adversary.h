@@ -6,6 +6,10 @@
 
 #include "party.h"
 
+/* Declares both sides of a function that the linker wraps. */
+#define WRAP(function) \
+  __typeof__ (function) __real_##function, __wrap_##function
+
 typedef struct _Adversary Adversary;
 
 Adversary *adversary_new (void);
@@ -17,6 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Adversary, adversary_free)
 void adversary_meet (Process *process, gpointer user_data);
 void adversary_watch (Process *process, gpointer user_data);
 void adversary_hear (Process *sender, GBytes *message, gpointer user_data);
+
+/* Notes that the member with this curve has held the secret. */
+void adversary_witness (
+    const FlowsigCurve *member, const FlowsigSecret *secret);
 
 /* A party that tells the adversary all of that. */
 Network *adversary_party_new (

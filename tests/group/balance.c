@@ -2,7 +2,7 @@
 /* The height of TGDH's tree through long histories. It is the most that a
  * member has to multiply for a change. Only shapes matter, so no keys are made.
  */
-#include "group/sponsor.h"
+#include "group/keytree.h"
 
 #define SIDES 4
 

@@ -90,8 +90,8 @@ test_events (gconstpointer protocol)
 
   /* Nothing timed out, and nothing had to be tried again. */
   g_assert_cmpint (network->now, <, FLOWSIG_HELLO_WAIT);
-  g_assert_cmpuint (network->messages[FLOWSIG_LETTER_HELLO], ==,
-      network->messages[FLOWSIG_LETTER_CONFIRMATION]);
+  g_assert_cmpuint (network->messages[FLOWSIG_GROUP_HELLO], ==,
+      network->messages[FLOWSIG_GROUP_CONFIRMATION]);
 }
 
 int

@@ -59,9 +59,7 @@ static const guint views[N_VIEWS][SIZE] = { { 1, 1, 1, 1, 0, 0 },
   { 1, 1, 1, 1, 1, 0 }, { 1, 1, 1, 1, 0, 1 }, { 1, 0, 1, 1, 0, 1 } };
 
 // NOLINTBEGIN(bugprone-reserved-identifier,misc-no-recursion)
-#define WRAP(function) \
-  __typeof__ (function) __real_##function, __wrap_##function
-WRAP (flowsig_letter_write);
+WRAP (flowsig_group_message_write);
 WRAP (flowsig_node_prune);
 WRAP (flowsig_node_take_path);
 WRAP (flowsig_point_multiply);
@@ -132,23 +130,24 @@ __wrap_flowsig_scalar_random (FlowsigCurve *curve, FlowsigSecret *scalar)
         trial.secrets, FlowsigSecret, trial.plan.value % trial.secrets->len);
   else
     __real_flowsig_scalar_random (curve, scalar);
+  adversary_witness (curve, scalar);
 }
 
 GByteArray *
-__wrap_flowsig_letter_write (const FlowsigLetter *letter)
+__wrap_flowsig_group_message_write (const FlowsigGroupMessage *message)
 {
-  FlowsigLetter sent = *letter;
+  FlowsigGroupMessage sent = *message;
 
-  if (letter->type == FLOWSIG_LETTER_HELLO &&
+  if (message->type == FLOWSIG_GROUP_HELLO &&
       flowsig_digest_equal (
-          &letter->hello.fingerprint, &liar ()->hello.fingerprint) &&
+          &message->hello.fingerprint, &liar ()->hello.fingerprint) &&
       lies_now (OTHER_EPOCH)) {
     const FlowsigAgreement *other =
         party_at (trial.network, trial.plan.value % SIZE)->group->confirmed;
 
     sent.hello.epoch_id = other ? other->epoch->id : (FlowsigDigest){ 0 };
   }
-  return __real_flowsig_letter_write (&sent);
+  return __real_flowsig_group_message_write (&sent);
 }
 
 static void
@@ -260,7 +259,7 @@ run_trial (FlowsigGroupProtocol protocol, Plan plan)
   trial = (Trial){ plan, adversary, network, secrets, points };
   network->settings.on_change = watch;
   g_array_append_val (secrets, one);
-  flowsig_curve_witness (&liar ()->curve, &one);
+  adversary_witness (&liar ()->curve, &one);
   g_array_set_size (points, 1);
   flowsig_point_get_generator (&liar ()->curve, (FlowsigPoint *) points->data);
 

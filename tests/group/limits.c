@@ -19,9 +19,9 @@ agreed_pair_new (void)
 
 /* From the second process to the first. */
 static FlowsigVerdict
-push (Network *network, const FlowsigLetter *letter)
+push (Network *network, const FlowsigGroupMessage *fields)
 {
-  g_autoptr (GBytes) message = party_sign (party_at (network, 1), letter);
+  g_autoptr (GBytes) message = party_sign (party_at (network, 1), fields);
 
   return flowsig_group_push (
       party_at (network, 0)->group, 2, message, network->now);
@@ -47,18 +47,18 @@ test_members (gconstpointer protocol)
 }
 
 static void
-test_letter_size (void)
+test_message_size (void)
 {
-  static const guint8 zeros[FLOWSIG_MAX_LETTER_SIZE];
+  static const guint8 zeros[FLOWSIG_MAX_GROUP_MESSAGE_SIZE];
   g_autoptr (Network) network = agreed_pair_new ();
-  FlowsigLetter letter = { FLOWSIG_LETTER_STEP };
-  g_autoptr (GBytes) empty = party_sign (party_at (network, 1), &letter);
+  FlowsigGroupMessage message = { FLOWSIG_GROUP_STEP };
+  g_autoptr (GBytes) empty = party_sign (party_at (network, 1), &message);
 
-  letter.body =
+  message.body =
       (FlowsigSlice){ zeros, sizeof zeros - g_bytes_get_size (empty) };
-  test_assert_verdict (push (network, &letter), STALE);
-  letter.body.size++;
-  test_assert_verdict (push (network, &letter), MALFORMED);
+  test_assert_verdict (push (network, &message), STALE);
+  message.body.size++;
+  test_assert_verdict (push (network, &message), MALFORMED);
 }
 
 static void
@@ -66,18 +66,18 @@ test_vetoes_read (void)
 {
   static const guint8 zeros[(FLOWSIG_MAX_VETOES + 1) * FLOWSIG_ADDRESS_SIZE];
   g_autoptr (Network) network = agreed_pair_new ();
-  FlowsigLetter letter = { FLOWSIG_LETTER_HELLO,
+  FlowsigGroupMessage message = { FLOWSIG_GROUP_HELLO,
     party_at (network, 1)->group->hello, .body = { zeros, sizeof zeros } };
 
-  letter.hello.attempt++;
-  test_assert_verdict (push (network, &letter), MALFORMED);
-  letter.body.size = 1;
-  test_assert_verdict (push (network, &letter), MALFORMED);
-  letter.body.size = sizeof zeros - FLOWSIG_ADDRESS_SIZE;
-  letter.hello.is_stuck = 2;
-  test_assert_verdict (push (network, &letter), MALFORMED);
-  letter.hello.is_stuck = TRUE;
-  test_assert_verdict (push (network, &letter), AUTHENTIC);
+  message.hello.attempt++;
+  test_assert_verdict (push (network, &message), MALFORMED);
+  message.body.size = 1;
+  test_assert_verdict (push (network, &message), MALFORMED);
+  message.body.size = sizeof zeros - FLOWSIG_ADDRESS_SIZE;
+  message.hello.is_stuck = 2;
+  test_assert_verdict (push (network, &message), MALFORMED);
+  message.hello.is_stuck = TRUE;
+  test_assert_verdict (push (network, &message), AUTHENTIC);
 }
 
 /* More strangers than a hello can list. */
@@ -92,9 +92,9 @@ test_vetoes_written (void)
     network_add (network, FLOWSIG_GROUP_PROTOCOL_TGDH, NULL, NULL);
   party_gather (network, size);
 
-  FlowsigLetter letter = { FLOWSIG_LETTER_HELLO, member->group->hello };
-  letter.hello.fingerprint.data[0] ^= 1;
-  g_autoptr (GBytes) hello = party_sign (member, &letter);
+  FlowsigGroupMessage message = { FLOWSIG_GROUP_HELLO, member->group->hello };
+  message.hello.fingerprint.data[0] ^= 1;
+  g_autoptr (GBytes) hello = party_sign (member, &message);
   for (guint i = 0; i < 2; i++) {
     for (guint64 address = 3; address <= size; address++)
       flowsig_group_push (party_at (network, i)->group, address, hello, 0);
@@ -107,17 +107,17 @@ test_vetoes_written (void)
 }
 
 static void
-test_early_letters (void)
+test_early_messages (void)
 {
   g_autoptr (Network) network = party_new (FLOWSIG_GROUP_PROTOCOL_TGDH, 3);
-  FlowsigLetter letter = { FLOWSIG_LETTER_STEP };
+  FlowsigGroupMessage message = { FLOWSIG_GROUP_STEP };
 
   party_gather (network, 3);
   network_step (network);
   network_step (network);
-  for (; letter.sequence < FLOWSIG_MAX_EARLY_LETTERS; letter.sequence++)
-    test_assert_verdict (push (network, &letter), UNPROVED);
-  test_assert_verdict (push (network, &letter), STALE);
+  for (; message.sequence < FLOWSIG_MAX_EARLY_MESSAGES; message.sequence++)
+    test_assert_verdict (push (network, &message), UNPROVED);
+  test_assert_verdict (push (network, &message), STALE);
   party_deliver (network);
   party_assert_agreed (network, 0, 3);
 }
@@ -125,7 +125,7 @@ test_early_letters (void)
 /* The others know that a process is silent, so their steps reach a newcomer
  * while it still waits for that one. */
 static void
-test_early_letters_used (gconstpointer protocol)
+test_early_messages_used (gconstpointer protocol)
 {
   g_autoptr (Network) network = party_new (GPOINTER_TO_INT (protocol), 4);
 
@@ -146,9 +146,9 @@ test_remembered_hellos (void)
 {
   g_autoptr (Network) network = agreed_pair_new ();
   const FlowsigGroup *group = party_at (network, 0)->group;
-  FlowsigLetter old = { FLOWSIG_LETTER_HELLO,
+  FlowsigGroupMessage old = { FLOWSIG_GROUP_HELLO,
     party_at (network, 1)->group->hello };
-  FlowsigLetter filler = old;
+  FlowsigGroupMessage filler = old;
 
   old.hello.epoch_number = filler.hello.attempt = 0;
   for (guint i = 1; i <= FLOWSIG_REMEMBERED_HELLOS; i++) {
@@ -254,15 +254,15 @@ int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
-  g_test_add_func ("/limits/letter-size", test_letter_size);
+  g_test_add_func ("/limits/message-size", test_message_size);
   g_test_add_func ("/limits/vetoes-read", test_vetoes_read);
   g_test_add_func ("/limits/vetoes-written", test_vetoes_written);
-  g_test_add_func ("/limits/early-letters", test_early_letters);
+  g_test_add_func ("/limits/early-messages", test_early_messages);
   g_test_add_func ("/limits/remembered-hellos", test_remembered_hellos);
   g_test_add_func ("/limits/highest-numbers", test_highest_numbers);
   g_test_add_func ("/limits/pinned-attempt", test_pinned_attempt);
   g_test_add_func ("/limits/schemes", test_schemes);
-  party_add_test ("limits", "early-letters-used", test_early_letters_used);
+  party_add_test ("limits", "early-messages-used", test_early_messages_used);
   /* A full group takes seconds. */
   if (g_test_slow ())
     party_add_test ("limits", "members", test_members);

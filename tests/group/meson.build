@@ -3,16 +3,20 @@ party_dep = declare_dependency(
     dependencies: [network_dep, test_support_dep, weak_keys_dep]),
   dependencies: [network_dep, test_support_dep])
 
+# Through these the adversary sees each secret that a member makes.
+secret_sources = ['flowsig_derive', 'flowsig_run_finish', 'flowsig_scalar_from_point',
+  'flowsig_scalar_invert', 'flowsig_scalar_multiply', 'flowsig_scalar_random']
+
 # NAME.c for each test, with the functions that it replaces by __wrap_ ones.
 group_tests = {
   'balance': ['flowsig_sponsor_start'],
   'events': [],
   'histories': [],
-  'liars': ['flowsig_letter_write', 'flowsig_node_prune',
-    'flowsig_node_take_path', 'flowsig_point_multiply', 'flowsig_scalar_random'],
+  'liars': secret_sources + ['flowsig_group_message_write',
+    'flowsig_node_prune', 'flowsig_node_take_path', 'flowsig_point_multiply'],
   'limits': [],
   'refusals': [],
-  'secrecy': ['flowsig_node_prune', 'flowsig_scalar_random'],
+  'secrecy': secret_sources + ['flowsig_node_prune'],
   'strangers': [],
   'wrong-steps': [],
 }

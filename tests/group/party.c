@@ -109,22 +109,23 @@ party_assert_problem (Network *network, guint index, const gchar *words)
 }
 
 GBytes *
-party_sign (const Process *process, const FlowsigLetter *letter)
+party_sign (const Process *process, const FlowsigGroupMessage *message)
 {
-  GByteArray *bytes = flowsig_letter_write (letter);
+  GByteArray *bytes = flowsig_group_message_write (message);
 
-  g_assert_true (flowsig_letter_sign (bytes, process->group->name,
+  g_assert_true (flowsig_group_message_sign (bytes, process->group->name,
       process->address, process->group->key, NULL));
   return g_byte_array_free_to_bytes (bytes);
 }
 
-FlowsigLetter
+FlowsigGroupMessage
 party_parse (GBytes *message)
 {
-  FlowsigLetter letter;
+  FlowsigGroupMessage fields;
 
-  g_assert_true (flowsig_letter_parse (&letter, flowsig_slice_of (message)));
-  return letter;
+  g_assert_true (
+      flowsig_group_message_parse (&fields, flowsig_slice_of (message)));
+  return fields;
 }
 
 void

@@ -42,9 +42,9 @@ void party_deliver (Network *network);
 FlowsigEpoch *party_assert_agreed (Network *network, guint first, guint count);
 void party_assert_problem (Network *network, guint index, const gchar *words);
 
-/* The letter as this process would send it. */
-GBytes *party_sign (const Process *process, const FlowsigLetter *letter);
-FlowsigLetter party_parse (GBytes *message);
+/* The message as this process would send it. */
+GBytes *party_sign (const Process *process, const FlowsigGroupMessage *fields);
+FlowsigGroupMessage party_parse (GBytes *message);
 
 /* Adds "/SUITE/PROTOCOL/NAME" for one protocol, which is the test's data, or
  * for each. */

@@ -6,7 +6,7 @@
 #define SIZE 3
 #define STRANGER SIZE
 
-/* All that decides what a member does next, but for its early letters. */
+/* All that decides what a member does next, but for its early messages. */
 static GByteArray *
 snapshot (const FlowsigGroup *group)
 {
@@ -25,7 +25,7 @@ snapshot (const FlowsigGroup *group)
       state, group->roster.peers, group->roster.size * sizeof (FlowsigPeer));
   for (guint i = 0; i < group->roster.size; i++)
     memset (state->data + state->len - (i + 1) * sizeof (FlowsigPeer) +
-            offsetof (FlowsigPeer, early_letters),
+            offsetof (FlowsigPeer, early_messages),
         0, sizeof (guint));
   if (agreement)
     flowsig_append (state, agreement, sizeof *agreement);
@@ -76,17 +76,17 @@ static void
 assert_refused_as (Network *network, const Process *sender, GBytes *message,
     const gchar *group, FlowsigKey *key)
 {
-  FlowsigLetter letter = party_parse (message);
+  FlowsigGroupMessage fields = party_parse (message);
 
   /* A hello that names its signer, and one that does not. */
   for (guint i = 0; i < 2; i++) {
-    g_autoptr (GByteArray) bytes = flowsig_letter_write (&letter);
+    g_autoptr (GByteArray) bytes = flowsig_group_message_write (&fields);
 
     g_assert_true (
-        flowsig_letter_sign (bytes, group, sender->address, key, NULL));
+        flowsig_group_message_sign (bytes, group, sender->address, key, NULL));
     assert_refused (
         network, sender->address, (FlowsigSlice){ bytes->data, bytes->len });
-    memcpy (&letter.hello.fingerprint, key->fingerprint, FLOWSIG_DIGEST_SIZE);
+    memcpy (&fields.hello.fingerprint, key->fingerprint, FLOWSIG_DIGEST_SIZE);
   }
 }
 
@@ -183,9 +183,9 @@ test_first_hello_forged (gconstpointer protocol)
 
   party_gather (network, SIZE);
 
-  FlowsigLetter letter = { FLOWSIG_LETTER_HELLO, victim->group->hello };
-  letter.hello.fingerprint.data[0] ^= 1;
-  g_autoptr (GBytes) forged = party_sign (victim, &letter);
+  FlowsigGroupMessage message = { FLOWSIG_GROUP_HELLO, victim->group->hello };
+  message.hello.fingerprint.data[0] ^= 1;
+  g_autoptr (GBytes) forged = party_sign (victim, &message);
   test_assert_verdict (
       flowsig_group_push (victim->group, 2, forged, 0), UNKNOWN_KEY);
   network_poll (network, victim);
@@ -209,13 +209,14 @@ test_own_hello_forged (gconstpointer protocol)
   party_gather (network, SIZE);
 
   for (guint signer = 0; signer < 2; signer++) {
-    FlowsigLetter letter = { FLOWSIG_LETTER_HELLO, group->hello };
+    FlowsigGroupMessage message = { FLOWSIG_GROUP_HELLO, group->hello };
     FlowsigKey *key = party_key (signer);
 
-    letter.hello.instance[0] ^= 1;
-    memcpy (&letter.hello.fingerprint, key->fingerprint, FLOWSIG_DIGEST_SIZE);
-    g_autoptr (GByteArray) bytes = flowsig_letter_write (&letter);
-    g_assert_true (flowsig_letter_sign (bytes, group->name, 1, key, NULL));
+    message.hello.instance[0] ^= 1;
+    memcpy (&message.hello.fingerprint, key->fingerprint, FLOWSIG_DIGEST_SIZE);
+    g_autoptr (GByteArray) bytes = flowsig_group_message_write (&message);
+    g_assert_true (
+        flowsig_group_message_sign (bytes, group->name, 1, key, NULL));
     assert_refused (network, 1, (FlowsigSlice){ bytes->data, bytes->len });
   }
   party_deliver (network);

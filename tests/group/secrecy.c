@@ -36,21 +36,19 @@ restore_keys (const FlowsigNode *old, FlowsigNode *tree, const FlowsigRun *run)
 // NOLINTEND(misc-no-recursion)
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-__typeof__ (flowsig_scalar_random) __real_flowsig_scalar_random,
-    __wrap_flowsig_scalar_random;
-__typeof__ (flowsig_node_prune) __real_flowsig_node_prune,
-    __wrap_flowsig_node_prune;
+WRAP (flowsig_node_prune);
+WRAP (flowsig_scalar_random);
 
 void
 __wrap_flowsig_scalar_random (FlowsigCurve *curve, FlowsigSecret *scalar)
 {
   if (stale_scalar) {
     *scalar = *stale_scalar;
-    flowsig_curve_witness (curve, scalar);
     stale_scalar = NULL;
   } else {
     __real_flowsig_scalar_random (curve, scalar);
   }
+  adversary_witness (curve, scalar);
   last_drawn = *scalar;
 }
 

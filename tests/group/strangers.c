@@ -182,10 +182,10 @@ babble (Network *network, Process *sender, GBytes *message)
   if (sender == odd)
     return TRUE;
 
-  FlowsigLetter letter = party_parse (message);
-  letter.hello.attempt += 1;
-  letter.hello.fingerprint.data[network->now / PARTY_LATENCY % 32] ^= 1;
-  g_autoptr (GBytes) unknown = party_sign (sender, &letter);
+  FlowsigGroupMessage fields = party_parse (message);
+  fields.hello.attempt += 1;
+  fields.hello.fingerprint.data[network->now / PARTY_LATENCY % 32] ^= 1;
+  g_autoptr (GBytes) unknown = party_sign (sender, &fields);
   g_autoptr (GBytes) cut = g_bytes_new_from_bytes (message, 0, 20);
   network_send (network, odd, message);
   network_send (network, odd, unknown);

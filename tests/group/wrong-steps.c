@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A letter that a member has signed, but that is wrong, ends in a rebuild. */
+/* A message that a member has signed, but that is wrong, ends in a rebuild. */
 #include "group/keytree.h"
 #include "party.h"
 
@@ -24,7 +24,7 @@ typedef enum
 typedef struct
 {
   Fault fault;
-  /* How many letters of the run to let pass first. */
+  /* How many messages of the run to let pass first. */
   gint countdown;
   gboolean is_planted;
   FlowsigDigest view_id;
@@ -59,10 +59,10 @@ spoil_point (FlowsigGroup *group, Fault fault, guint8 *point)
   return TRUE;
 }
 
-/* FALSE if the fault does not apply to this letter. */
+/* FALSE if the fault does not apply to this message. */
 static gboolean
-spoil (
-    FlowsigGroup *group, Fault fault, FlowsigLetter *letter, GByteArray *body)
+spoil (FlowsigGroup *group, Fault fault, FlowsigGroupMessage *message,
+    GByteArray *body)
 {
   const FlowsigAgreement *agreement = group->agreement;
   guint8 *point = find_point (&group->curve, body);
@@ -71,7 +71,7 @@ spoil (
   g_assert (body->data);
   switch (fault) {
     case OTHER_TYPE:
-      letter->type ^= FLOWSIG_LETTER_STEP ^ FLOWSIG_LETTER_CONFIRMATION;
+      message->type ^= FLOWSIG_GROUP_STEP ^ FLOWSIG_GROUP_CONFIRMATION;
       return TRUE;
     case LONGER:
       flowsig_append_number (body, 1, 0);
@@ -91,7 +91,7 @@ spoil (
       /* GDH's token is any point that its holder likes. */
       if (fault == OTHER_POINT &&
           group->protocol == FLOWSIG_GROUP_PROTOCOL_GDH &&
-          body->len == sizeof (FlowsigPoint) && letter->sequence == 0 &&
+          body->len == sizeof (FlowsigPoint) && message->sequence == 0 &&
           agreement->run.self + 1 >=
               flowsig_run_count_part (&agreement->run, 0))
         return FALSE;
@@ -100,9 +100,10 @@ spoil (
 }
 
 static void
-push_to_all (Network *network, const Process *sender, FlowsigLetter *letter)
+push_to_all (
+    Network *network, const Process *sender, FlowsigGroupMessage *fields)
 {
-  g_autoptr (GBytes) message = party_sign (sender, letter);
+  g_autoptr (GBytes) message = party_sign (sender, fields);
 
   for (guint i = 0; i < SIZE; i++) {
     Process *process = party_at (network, i);
@@ -116,19 +117,19 @@ static gboolean
 plant (Network *network, Process *sender, GBytes *message)
 {
   Plan *plan = network->settings.user_data;
-  FlowsigLetter letter = party_parse (message);
+  FlowsigGroupMessage fields = party_parse (message);
   g_autoptr (GByteArray) body = g_byte_array_new ();
 
-  if (letter.type == FLOWSIG_LETTER_HELLO || plan->countdown-- != 0)
+  if (fields.type == FLOWSIG_GROUP_HELLO || plan->countdown-- != 0)
     return TRUE;
-  flowsig_append (body, letter.body.data, letter.body.size);
-  if (!spoil (sender->group, plan->fault, &letter, body))
+  flowsig_append (body, fields.body.data, fields.body.size);
+  if (!spoil (sender->group, plan->fault, &fields, body))
     return TRUE;
 
   plan->is_planted = TRUE;
   plan->view_id = sender->group->agreement->run.view_id;
-  letter.body = (FlowsigSlice){ body->data, body->len };
-  push_to_all (network, sender, &letter);
+  fields.body = (FlowsigSlice){ body->data, body->len };
+  push_to_all (network, sender, &fields);
   return FALSE;
 }
 
@@ -142,7 +143,7 @@ assert_no_key_from_fault (Network *network, Process *process)
       flowsig_digest_equal (&confirmed->run.view_id, &plan->view_id));
 }
 
-/* Each fault in each letter of a leave, and of a join by two. */
+/* Each fault in each message of a leave, and of a join by two. */
 static void
 test_faults (gconstpointer protocol)
 {
@@ -154,14 +155,14 @@ test_faults (gconstpointer protocol)
   network->settings.on_change = assert_no_key_from_fault;
   network->settings.user_data = &plan;
   for (guint i = 0; i < 2 * N_FAULTS; i++)
-    for (gint letter = 0;; letter++) {
+    for (gint message = 0;; message++) {
       guint before = i % 2 ? SIZE : SIZE - 2, after = i % 2 ? SIZE - 1 : SIZE;
 
       party_gather (network, before);
       party_deliver (network);
       for (guint j = before; j < SIZE; j++)
         party_refresh (network, j);
-      plan = (Plan){ i / 2, letter };
+      plan = (Plan){ i / 2, message };
       party_gather (network, after);
       party_deliver (network);
       party_assert_agreed (network, 0, after);
@@ -178,13 +179,13 @@ test_faults (gconstpointer protocol)
 static gboolean
 spoil_confirmations (Network *network, Process *sender, GBytes *message)
 {
-  FlowsigLetter letter = party_parse (message);
+  FlowsigGroupMessage fields = party_parse (message);
   static const FlowsigDigest wrong;
 
-  if (letter.type != FLOWSIG_LETTER_CONFIRMATION || sender->address != 1)
+  if (fields.type != FLOWSIG_GROUP_CONFIRMATION || sender->address != 1)
     return TRUE;
-  letter.body = (FlowsigSlice){ &wrong, sizeof wrong };
-  push_to_all (network, sender, &letter);
+  fields.body = (FlowsigSlice){ &wrong, sizeof wrong };
+  push_to_all (network, sender, &fields);
   return FALSE;
 }
 
@@ -213,13 +214,13 @@ test_lasting_fault (gconstpointer protocol)
 static gboolean
 claim_epoch (Network *network, Process *sender, GBytes *message)
 {
-  FlowsigLetter letter = party_parse (message);
+  FlowsigGroupMessage fields = party_parse (message);
 
   if (sender->address != SIZE)
     return TRUE;
-  letter.hello.epoch_id = party_epoch (network, 0)->id;
+  fields.hello.epoch_id = party_epoch (network, 0)->id;
   network->settings.on_message = NULL;
-  push_to_all (network, sender, &letter);
+  push_to_all (network, sender, &fields);
   return FALSE;
 }
 
@@ -276,7 +277,7 @@ test_trees (void)
 {
   static const gchar *const wrong[] = { "", "0", "(01", "((011", "((013",
     "((019", "((01?", "(((0123", "[(012]", "([01]", "([012", "((0120" };
-  g_autofree gchar *deep = g_strnfill (FLOWSIG_MAX_LETTER_SIZE, '(');
+  g_autofree gchar *deep = g_strnfill (FLOWSIG_MAX_GROUP_MESSAGE_SIZE, '(');
 
   g_assert_true (reads_tree ("((012"));
   g_assert_true (reads_tree ("[2[01]]"));

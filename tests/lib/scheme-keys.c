@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The key files of the schemes on GMP. */
 #include "craft.h"
-#include "key/pem.h"
+#include "key/item.h"
 #include "keyfiles.h"
 #include "scheme/gmp/native.h"
 

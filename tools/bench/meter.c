@@ -53,10 +53,10 @@ account_of (const Meter *meter, const Process *process)
 static gboolean
 is_step (GBytes *message)
 {
-  FlowsigLetter letter;
+  FlowsigGroupMessage fields;
 
-  return flowsig_letter_parse (&letter, flowsig_slice_of (message)) &&
-      letter.type == FLOWSIG_LETTER_STEP;
+  return flowsig_group_message_parse (&fields, flowsig_slice_of (message)) &&
+      fields.type == FLOWSIG_GROUP_STEP;
 }
 
 static void
@@ -177,9 +177,9 @@ Cost
 meter_read (const Meter *meter)
 {
   const Network *network = meter->network;
-  Cost cost = { .hellos = network->messages[FLOWSIG_LETTER_HELLO],
-    .steps = network->messages[FLOWSIG_LETTER_STEP],
-    .confirmations = network->messages[FLOWSIG_LETTER_CONFIRMATION],
+  Cost cost = { .hellos = network->messages[FLOWSIG_GROUP_HELLO],
+    .steps = network->messages[FLOWSIG_GROUP_STEP],
+    .confirmations = network->messages[FLOWSIG_GROUP_CONFIRMATION],
     .bytes = network->bytes };
   Tally *most = &cost.busiest;
 

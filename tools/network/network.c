@@ -73,10 +73,10 @@ network_send (Network *network, Process *sender, GBytes *bytes)
   Message message = { sender, g_bytes_ref (bytes),
     network->now + network->settings.latency, sender->rounds + 1 };
   GList *before = network->in_flight.tail;
-  FlowsigLetter letter;
+  FlowsigGroupMessage fields;
 
-  if (flowsig_letter_parse (&letter, flowsig_slice_of (bytes)))
-    network->messages[letter.type]++;
+  if (flowsig_group_message_parse (&fields, flowsig_slice_of (bytes)))
+    network->messages[fields.type]++;
   network->bytes += g_bytes_get_size (bytes);
   if (network->settings.on_send)
     network->settings.on_send (network, sender, bytes);

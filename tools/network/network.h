@@ -48,8 +48,8 @@ struct _Network
   GPtrArray *processes;
   gint64 now;
 
-  /* Since network_reset_counts(), by the letter's type. */
-  guint messages[FLOWSIG_LETTER_CONFIRMATION + 1];
+  /* Since network_reset_counts(), by the message's type. */
+  guint messages[FLOWSIG_GROUP_CONFIRMATION + 1];
   gsize bytes;
 
   GQueue in_flight;

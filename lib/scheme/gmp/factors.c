@@ -12,12 +12,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (BN_GENCB, BN_GENCB_free)
 
 static const mp_limb_t residues_mod_8[] = { 3, 7 };
 
-void
-flowsig_factors_wipe (FlowsigFactors *factors)
-{
-  explicit_bzero (factors, sizeof *factors);
-}
-
 static gboolean
 check_bits (const FlowsigMaterial *material, guint bits, GError **error)
 {

@@ -11,8 +11,7 @@ typedef struct
   FlowsigNumber q_inverse;
 } FlowsigFactors;
 
-void flowsig_factors_wipe (FlowsigFactors *factors);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigFactors, flowsig_factors_wipe)
+FLOWSIG_DEFINE_WIPE (FlowsigFactors, flowsig_factors_wipe)
 
 /* Fills `n` and the two numbers at `primes`. */
 gboolean flowsig_factors_generate (FlowsigMaterial *material,

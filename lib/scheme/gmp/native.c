@@ -178,24 +178,20 @@ flowsig_native_export_private (const FlowsigMaterial *material)
 
 /* EVP_sha256() and its like are looked up at each use. `kept` keeps the first
  * look-up that succeeds, for the life of the process. */
-static const EVP_MD *
-fetch_once (EVP_MD **kept, const gchar *name)
-{
-  if (!g_atomic_pointer_get (kept)) {
-    EVP_MD *type = EVP_MD_fetch (NULL, name, NULL);
-
-    if (!g_atomic_pointer_compare_and_exchange (kept, NULL, type))
-      EVP_MD_free (type);
-  }
-  return g_atomic_pointer_get (kept);
-}
-
 static EVP_MD_CTX *
-absorb (const EVP_MD *type, const gchar *label, FlowsigSlice first,
-    FlowsigSlice second)
+absorb (EVP_MD **kept, const gchar *name, const gchar *label,
+    FlowsigSlice first, FlowsigSlice second)
 {
   g_autoptr (EVP_MD_CTX) ctx = EVP_MD_CTX_new ();
 
+  if (!g_atomic_pointer_get (kept)) {
+    EVP_MD *fetched = EVP_MD_fetch (NULL, name, NULL);
+
+    if (!g_atomic_pointer_compare_and_exchange (kept, NULL, fetched))
+      EVP_MD_free (fetched);
+  }
+
+  const EVP_MD *type = g_atomic_pointer_get (kept);
   if (!type || !ctx || EVP_DigestInit_ex (ctx, type, NULL) != 1 ||
       EVP_DigestUpdate (ctx, label, strlen (label) + 1) != 1 ||
       EVP_DigestUpdate (ctx, first.data, first.size) != 1 ||
@@ -209,8 +205,7 @@ flowsig_sha256 (const gchar *label, FlowsigSlice first, FlowsigSlice second,
     guint8 digest[32])
 {
   static EVP_MD *type;
-  g_autoptr (EVP_MD_CTX) ctx =
-      absorb (fetch_once (&type, "SHA256"), label, first, second);
+  g_autoptr (EVP_MD_CTX) ctx = absorb (&type, "SHA256", label, first, second);
 
   return ctx && EVP_DigestFinal_ex (ctx, digest, NULL) == 1;
 }
@@ -220,8 +215,7 @@ flowsig_shake256 (const gchar *label, FlowsigSlice first, FlowsigSlice second,
     guint8 *output, gsize size)
 {
   static EVP_MD *type;
-  g_autoptr (EVP_MD_CTX) ctx =
-      absorb (fetch_once (&type, "SHAKE256"), label, first, second);
+  g_autoptr (EVP_MD_CTX) ctx = absorb (&type, "SHAKE256", label, first, second);
 
   return ctx && EVP_DigestFinalXOF (ctx, output, size) == 1;
 }

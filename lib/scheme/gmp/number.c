@@ -4,12 +4,6 @@
 G_STATIC_ASSERT (GMP_NAIL_BITS == 0 && sizeof (mp_limb_t) == sizeof (gulong));
 
 void
-flowsig_number_wipe (FlowsigNumber *number)
-{
-  explicit_bzero (number, sizeof *number);
-}
-
-void
 flowsig_number_read (FlowsigNumber *number, const guint8 *bytes, gsize size)
 {
   mp_limb_t *limb = number->limbs;

@@ -6,6 +6,7 @@
  * GMP's manual lists as side-channel silent. */
 #pragma once
 
+#include "base/secret.h"
 #include "scheme/scheme.h"
 
 #include <gmp.h>
@@ -18,8 +19,7 @@ struct _FlowsigNumber
   mp_limb_t limbs[FLOWSIG_MAX_LIMBS];
 };
 
-void flowsig_number_wipe (FlowsigNumber *number);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FlowsigNumber, flowsig_number_wipe)
+FLOWSIG_DEFINE_WIPE (FlowsigNumber, flowsig_number_wipe)
 
 /* Big-endian, at a fixed width. */
 void flowsig_number_read (

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "group/letter.h"
+#include "group/message.h"
 
 #include "key/key-private.h"
 
 #define VERSION 1
 
-/* Its label keeps a letter's signature apart from a block's. */
+/* Its label keeps a message's signature apart from a block's. */
 typedef struct
 {
   gchar label[sizeof "flowsig group"];
@@ -15,14 +15,14 @@ typedef struct
 G_STATIC_ASSERT (sizeof (Statement) == 14 + FLOWSIG_DIGEST_SIZE);
 
 GByteArray *
-flowsig_letter_write (const FlowsigLetter *letter)
+flowsig_group_message_write (const FlowsigGroupMessage *message)
 {
-  const FlowsigHello *hello = &letter->hello;
+  const FlowsigHello *hello = &message->hello;
   GByteArray *to = g_byte_array_new ();
 
   flowsig_append_number (to, 1, VERSION);
-  flowsig_append_number (to, 1, letter->type);
-  if (letter->type == FLOWSIG_LETTER_HELLO) {
+  flowsig_append_number (to, 1, message->type);
+  if (message->type == FLOWSIG_GROUP_HELLO) {
     flowsig_append_number (to, 1, hello->protocol);
     flowsig_append (to, &hello->view, sizeof hello->view);
     flowsig_append_number (to, 4, hello->attempt);
@@ -33,12 +33,12 @@ flowsig_letter_write (const FlowsigLetter *letter)
     flowsig_append_number (to, 8, hello->epoch_number);
     flowsig_append (to, &hello->epoch_id, sizeof hello->epoch_id);
   } else {
-    flowsig_append_number (to, 2, letter->sequence);
-    flowsig_append_number (to, 2, letter->heard);
-    flowsig_append (to, &letter->transcript, sizeof letter->transcript);
+    flowsig_append_number (to, 2, message->sequence);
+    flowsig_append_number (to, 2, message->heard);
+    flowsig_append (to, &message->transcript, sizeof message->transcript);
   }
-  flowsig_append_number (to, 2, letter->body.size);
-  flowsig_append (to, letter->body.data, letter->body.size);
+  flowsig_append_number (to, 2, message->body.size);
+  flowsig_append (to, message->body.data, message->body.size);
   return to;
 }
 
@@ -57,42 +57,43 @@ read_hello (FlowsigHello *hello, FlowsigCursor *cursor)
 }
 
 gboolean
-flowsig_letter_parse (FlowsigLetter *letter, FlowsigSlice bytes)
+flowsig_group_message_parse (FlowsigGroupMessage *message, FlowsigSlice bytes)
 {
   FlowsigCursor cursor = { bytes };
 
-  if (bytes.size > FLOWSIG_MAX_LETTER_SIZE ||
+  if (bytes.size > FLOWSIG_MAX_GROUP_MESSAGE_SIZE ||
       flowsig_cursor_number (&cursor, 1) != VERSION)
     return FALSE;
 
-  *letter = (FlowsigLetter){ .type = (FlowsigLetterType) flowsig_cursor_number (
-                                 &cursor, 1) };
-  if (letter->type == FLOWSIG_LETTER_HELLO) {
-    read_hello (&letter->hello, &cursor);
-  } else if (letter->type == FLOWSIG_LETTER_STEP ||
-      letter->type == FLOWSIG_LETTER_CONFIRMATION) {
-    letter->sequence = (guint) flowsig_cursor_number (&cursor, 2);
-    letter->heard = (guint) flowsig_cursor_number (&cursor, 2);
+  *message = (FlowsigGroupMessage){
+    .type = (FlowsigGroupMessageType) flowsig_cursor_number (&cursor, 1)
+  };
+  if (message->type == FLOWSIG_GROUP_HELLO) {
+    read_hello (&message->hello, &cursor);
+  } else if (message->type == FLOWSIG_GROUP_STEP ||
+      message->type == FLOWSIG_GROUP_CONFIRMATION) {
+    message->sequence = (guint) flowsig_cursor_number (&cursor, 2);
+    message->heard = (guint) flowsig_cursor_number (&cursor, 2);
     flowsig_cursor_copy (
-        &cursor, &letter->transcript, sizeof letter->transcript);
+        &cursor, &message->transcript, sizeof message->transcript);
   } else {
     return FALSE;
   }
-  letter->body =
+  message->body =
       flowsig_cursor_take (&cursor, flowsig_cursor_number (&cursor, 2));
-  letter->signature = cursor.rest;
-  letter->signed_part =
+  message->signature = cursor.rest;
+  message->signed_part =
       (FlowsigSlice){ bytes.data, bytes.size - cursor.rest.size };
 
-  return !cursor.overran && letter->signature.size > 0 &&
-      (letter->type != FLOWSIG_LETTER_HELLO ||
-          (letter->hello.is_stuck <= 1 &&
-              letter->body.size % FLOWSIG_ADDRESS_SIZE == 0 &&
-              letter->body.size / FLOWSIG_ADDRESS_SIZE <= FLOWSIG_MAX_VETOES));
+  return !cursor.overran && message->signature.size > 0 &&
+      (message->type != FLOWSIG_GROUP_HELLO ||
+          (message->hello.is_stuck <= 1 &&
+              message->body.size % FLOWSIG_ADDRESS_SIZE == 0 &&
+              message->body.size / FLOWSIG_ADDRESS_SIZE <= FLOWSIG_MAX_VETOES));
 }
 
 void
-flowsig_letter_digest (FlowsigDigest *digest, const gchar *group,
+flowsig_group_message_digest (FlowsigDigest *digest, const gchar *group,
     guint64 sender, FlowsigSlice signed_part)
 {
   guint8 address[FLOWSIG_ADDRESS_SIZE];
@@ -103,24 +104,24 @@ flowsig_letter_digest (FlowsigDigest *digest, const gchar *group,
 }
 
 gboolean
-flowsig_letter_sign (GByteArray *letter, const gchar *group, guint64 sender,
-    const FlowsigKey *key, GError **error)
+flowsig_group_message_sign (GByteArray *message, const gchar *group,
+    guint64 sender, const FlowsigKey *key, GError **error)
 {
   Statement statement = { "flowsig group" };
 
-  flowsig_letter_digest (&statement.digest, group, sender,
-      (FlowsigSlice){ letter->data, letter->len });
+  flowsig_group_message_digest (&statement.digest, group, sender,
+      (FlowsigSlice){ message->data, message->len });
   return flowsig_key_sign (key, (FlowsigSlice){ &statement, sizeof statement },
-      flowsig_byte_array_grow (letter, key->material.signature_size), error);
+      flowsig_byte_array_grow (message, key->material.signature_size), error);
 }
 
 gboolean
-flowsig_letter_verify (const FlowsigLetter *letter, const FlowsigDigest *digest,
-    const FlowsigKey *key)
+flowsig_group_message_verify (const FlowsigGroupMessage *message,
+    const FlowsigDigest *digest, const FlowsigKey *key)
 {
   const Statement statement = { "flowsig group", *digest };
 
-  return letter->signature.size == key->material.signature_size &&
+  return message->signature.size == key->material.signature_size &&
       flowsig_key_verify (key, (FlowsigSlice){ &statement, sizeof statement },
-          letter->signature.data);
+          message->signature.data);
 }

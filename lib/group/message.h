@@ -4,16 +4,16 @@
 
 #include "group/protocol.h"
 
-#define FLOWSIG_MAX_LETTER_SIZE 65535
+#define FLOWSIG_MAX_GROUP_MESSAGE_SIZE 65535
 #define FLOWSIG_MAX_VETOES 1024
 #define FLOWSIG_ADDRESS_SIZE 8
 
 typedef enum
 {
-  FLOWSIG_LETTER_HELLO = 1,
-  FLOWSIG_LETTER_STEP,
-  FLOWSIG_LETTER_CONFIRMATION,
-} FlowsigLetterType;
+  FLOWSIG_GROUP_HELLO = 1,
+  FLOWSIG_GROUP_STEP,
+  FLOWSIG_GROUP_CONFIRMATION,
+} FlowsigGroupMessageType;
 
 /* Opens an attempt to agree. */
 typedef struct
@@ -34,10 +34,10 @@ typedef struct
 
 typedef struct
 {
-  FlowsigLetterType type;
+  FlowsigGroupMessageType type;
   FlowsigHello hello;
 
-  /* In the other types: how many letters the sender has sent in this run, how
+  /* In the other types: how many messages the sender has sent in this run, how
    * many steps it has heard, and its transcript after those. */
   guint sequence;
   guint heard;
@@ -49,23 +49,24 @@ typedef struct
   /* Only once parsed. */
   FlowsigSlice signed_part;
   FlowsigSlice signature;
-} FlowsigLetter;
+} FlowsigGroupMessage;
 
 /* All but the signature. */
-GByteArray *flowsig_letter_write (const FlowsigLetter *letter);
+GByteArray *flowsig_group_message_write (const FlowsigGroupMessage *message);
 
-/* The letter borrows from `bytes`. */
-gboolean flowsig_letter_parse (FlowsigLetter *letter, FlowsigSlice bytes)
-    G_GNUC_WARN_UNUSED_RESULT;
+/* The message borrows from `bytes`. */
+gboolean flowsig_group_message_parse (
+    FlowsigGroupMessage *message, FlowsigSlice bytes) G_GNUC_WARN_UNUSED_RESULT;
 
-/* What is signed: it binds the letter to its group and its sender's address. */
-void flowsig_letter_digest (FlowsigDigest *digest, const gchar *group,
+/* What is signed: it binds the message to its group and its sender's address.
+ */
+void flowsig_group_message_digest (FlowsigDigest *digest, const gchar *group,
     guint64 sender, FlowsigSlice signed_part);
 
 /* Appends the signature. */
-gboolean flowsig_letter_sign (GByteArray *letter, const gchar *group,
+gboolean flowsig_group_message_sign (GByteArray *message, const gchar *group,
     guint64 sender, const FlowsigKey *key, GError **error)
     G_GNUC_WARN_UNUSED_RESULT;
-gboolean flowsig_letter_verify (const FlowsigLetter *letter,
+gboolean flowsig_group_message_verify (const FlowsigGroupMessage *message,
     const FlowsigDigest *digest, const FlowsigKey *key)
     G_GNUC_WARN_UNUSED_RESULT;
