@@ -11,22 +11,22 @@ flowsig_headers = files(
 # Each layer includes only those above it; tests/lib/layers.py reads this list.
 layers = [
   ['base', 'error', 'secret'],
-  ['sha', 'sha', 'sha-x86'],
+  ['sha', 'engines', 'sha', 'x86'],
   ['token', 'diagnosis', 'engine', 'module', 'prompt', 'token'],
   ['scheme', 'dsa', 'ecdsa', 'ed25519', 'evp', 'evp-key', 'gmp/elgamal',
     'gmp/factors', 'gmp/ffs', 'gmp/ffs-key', 'gmp/modulus', 'gmp/native',
     'gmp/number', 'gmp/rabin', 'mldsa', 'rsa', 'scheme'],
   ['key', 'certificate', 'create', 'describe', 'file', 'item', 'kdf-cost', 'key',
     'passphrase', 'pem', 'private', 'sender', 'uri'],
-  ['core', 'chain', 'hash', 'nonce', 'proof', 'tree'],
-  ['format', 'carriage', 'packet', 'pool', 'rtcp', 'rtp'],
-  ['gate', 'lead', 'replay', 'throttle'],
-  ['trust', 'announcer', 'authority', 'bindings', 'certified', 'keyring', 'pieces',
+  ['core', 'block', 'build', 'hash', 'proof', 'tree', 'tree-build'],
+  ['format', 'detached', 'format', 'packet', 'pool', 'rtcp', 'rtp', 'rtp-write'],
+  ['gate', 'flood', 'nonce', 'replay', 'throttle', 'tracker'],
+  ['trust', 'authority', 'bindings', 'certified', 'keyring', 'origin', 'pieces',
     'policy', 'requested', 'trust', 'trusted'],
-  ['linked', 'code', 'collector', 'graph', 'holder', 'link', 'linker', 'onetime',
-    'plan', 'proved', 'recovery'],
-  ['verify', 'check', 'judge', 'verifier'],
-  ['sign', 'sealer', 'signer', 'signer-settings'],
+  ['linked', 'block', 'carrier', 'code', 'collector', 'graph', 'hold', 'link',
+    'linker', 'onetime', 'plan', 'recovery'],
+  ['verify', 'accept', 'levels', 'live', 'push', 'recording', 'verifier'],
+  ['sign', 'signer', 'signer-settings', 'tree'],
 ]
 if have_groups
   flowsig_headers += files('include/flowsig/group.h')

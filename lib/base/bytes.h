@@ -85,19 +85,19 @@ typedef struct
   gsize size;
 } FlowsigRange;
 
-/* Takes the next contiguous piece off the range; FALSE when it is empty. */
+/* Takes the next contiguous bytes off the range; FALSE when it is empty. */
 static inline gboolean
-flowsig_range_next (FlowsigRange *range, FlowsigSlice *piece)
+flowsig_range_next (FlowsigRange *range, FlowsigSlice *part)
 {
   if (range->size == 0)
     return FALSE;
   while (range->offset >= range->slices->size)
     range->offset -= (range->slices++)->size;
 
-  piece->data = (const guint8 *) range->slices->data + range->offset;
-  piece->size = MIN (range->size, range->slices->size - range->offset);
-  range->offset += piece->size;
-  range->size -= piece->size;
+  part->data = (const guint8 *) range->slices->data + range->offset;
+  part->size = MIN (range->size, range->slices->size - range->offset);
+  range->offset += part->size;
+  range->size -= part->size;
   return TRUE;
 }
 
@@ -105,7 +105,7 @@ flowsig_range_next (FlowsigRange *range, FlowsigSlice *piece)
 static inline void
 flowsig_range_copy (FlowsigRange range, gsize skip, gsize size, guint8 *to)
 {
-  FlowsigSlice piece;
+  FlowsigSlice part;
 
   range.offset += skip;
   range.size = size;
@@ -113,8 +113,8 @@ flowsig_range_copy (FlowsigRange range, gsize skip, gsize size, guint8 *to)
     flowsig_copy (to, (const guint8 *) range.slices->data + range.offset, size);
     return;
   }
-  for (; flowsig_range_next (&range, &piece); to += piece.size)
-    memcpy (to, piece.data, piece.size);
+  for (; flowsig_range_next (&range, &part); to += part.size)
+    memcpy (to, part.data, part.size);
 }
 
 /* The same bytes where they lie, or in `spare` if they straddle slices. `size`
@@ -128,12 +128,3 @@ flowsig_range_peek (
   flowsig_range_copy (*range, skip, size, spare);
   return spare;
 }
-
-/* A message as `head || body || tail`. The body is still the caller's memory,
- * so changing a header never copies a payload. */
-typedef struct
-{
-  GByteArray *head;
-  FlowsigRange body;
-  GByteArray *tail;
-} FlowsigMessage;

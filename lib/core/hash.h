@@ -1,64 +1,56 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Every hash that docs/wire-format.md defines. */
+/* The hashes of a block, as docs/wire-format.md defines them. Each starts with
+ * the block's salt, then a tag and its place, so none can stand for another. */
 #pragma once
 
-#include "core/header.h"
+#include "core/proof.h"
 #include "sha/sha.h"
 
 #define FLOWSIG_STATEMENT_SIZE (13 + 2 * FLOWSIG_DIGEST_SIZE)
+#define FLOWSIG_NODE_PLACE_SIZE 4
 
-/* A block's P, and the state of SHA-256 after K. */
+enum
+{
+  FLOWSIG_TAG_LEAF,
+  FLOWSIG_TAG_NODE,
+  FLOWSIG_TAG_LEAF_WITH_PIECES,
+  FLOWSIG_TAG_LINKED,
+  FLOWSIG_TAG_ONE_TIME_STEP,
+};
+
+/* A block's P, which binds its header, key and context; and SHA-256 after K. */
 typedef struct
 {
   FlowsigDigest prefix;
-  FlowsigShaState midstate;
+  FlowsigShaMidstate midstate;
 } FlowsigSalt;
 
+/* One message, as `head || body`, and its proof. */
 typedef struct
 {
-  guint form;
-  guint extension_id;
-  guint index;
-  /* Certificate pieces, and how many they are. */
-  FlowsigSlice pieces;
-  guint n_pieces;
-  const GByteArray *head;
+  const FlowsigProof *proof;
+  FlowsigSlice head;
   FlowsigRange body;
 } FlowsigLeaf;
 
 void flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,
     const guint8 *fingerprint, const gchar *context);
 
-/* `count` is 1 or 2. Two take little longer than one. */
+/* `count` is 1 or 2. */
 void flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
     guint count, FlowsigDigest *digests);
 
-/* `children` holds the node's children in order, in up to three runs. */
+static inline void
+flowsig_write_node_place (guint8 *place, guint level, guint position)
+{
+  flowsig_write_be (place, FLOWSIG_NODE_PLACE_SIZE,
+      FLOWSIG_TAG_NODE << 24 | level << 16 | position);
+}
+
+/* The node's children are the three slices, in order. */
 void flowsig_hash_node (const FlowsigSalt *salt, guint level, guint position,
-    const FlowsigSlice *children, guint n_runs, FlowsigDigest *digest);
+    const FlowsigSlice children[3], FlowsigDigest *digest);
 
-/* The nodes at `position` and after it, whose children take `size` bytes each,
- * and follow each other. */
-void flowsig_hash_node_pair (const FlowsigSalt *salt, guint level,
-    guint position, const guint8 *children, gsize size,
-    FlowsigDigest digests[2]);
-
+/* What is signed. */
 void flowsig_write_statement (const FlowsigSalt *salt,
     const FlowsigDigest *root, guint8 statement[FLOWSIG_STATEMENT_SIZE]);
-
-/* From the nonce of block `counter`, the nonce of the block before it.
- * `previous` may be `nonce`. */
-void flowsig_hash_nonce (
-    guint32 instance, guint32 counter, const guint8 *nonce, guint8 *previous);
-
-void flowsig_hash_piece (FlowsigSlice piece, FlowsigDigest *digest);
-
-/* A packet in a linked mode. `covered` starts its proof of `proof_size` bytes.
- */
-void flowsig_hash_linked (const FlowsigSalt *salt, guint extension_id,
-    FlowsigSlice covered, gsize proof_size, const GByteArray *head,
-    FlowsigRange body, FlowsigDigest *digest);
-
-/* One step in a one-time key. `digest` may be the input. */
-void flowsig_hash_step (const FlowsigSalt *salt, guint index, guint chain,
-    guint step, FlowsigSlice input, FlowsigDigest *digest);

@@ -1,280 +1,177 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "core/proof.h"
 
-#include "base/error.h"
-#include "trust/pieces.h"
-
-enum
-{
-  AT_VERSION_MODE = 0,
-  AT_FLAGS = 1,
-  AT_KEY_HINT = 2,
-  AT_INSTANCE = 6,
-  AT_COUNTER = 10,
-  AT_PLACE = 14,
-  AT_TIME = 17,
-  AT_NONCE = 23,
-  AT_PREVIEW = 39,
-  AT_FIELDS = FLOWSIG_FIXED_HEADER_SIZE,
-};
-
-#define PLACE_SIZE 3
-#define FORM_SHIFT 20
-#define COUNT_SHIFT 10
-#define INDEX_MASK 0x3ffu
-#define COUNT_MASK (INDEX_MASK << COUNT_SHIFT)
-
-static guint8 *
-write_field (guint8 *to, guint8 type, const guint8 *value, gsize size)
-{
-  to[0] = type;
-  to[1] = (guint8) size;
-  memcpy (to + 2, value, size);
-  return to + 2 + size;
-}
-
-void
-flowsig_header_write_shape (const FlowsigHeader *header, guint8 *to)
-{
-  to[AT_VERSION_MODE] = (guint8) (FLOWSIG_PROOF_VERSION << 4 | header->mode);
-  to[AT_FLAGS] =
-      header->hash_size == FLOWSIG_DIGEST_SIZE ? FLOWSIG_FLAG_LONG_HASHES : 0;
-}
-
-static gboolean
-parse_shape (FlowsigHeader *header, const guint8 *data, guint other_flags)
-{
-  header->mode = data[AT_VERSION_MODE] & 0x0f;
-  header->hash_size = data[AT_FLAGS] & FLOWSIG_FLAG_LONG_HASHES
-      ? FLOWSIG_DIGEST_SIZE
-      : FLOWSIG_SHORT_HASH_SIZE;
-  return data[AT_VERSION_MODE] >> 4 == FLOWSIG_PROOF_VERSION &&
-      !(data[AT_FLAGS] & ~(FLOWSIG_FLAG_LONG_HASHES | other_flags));
-}
-
 gboolean
-flowsig_header_parse_shape (FlowsigHeader *header, const guint8 *data)
+flowsig_mutable_ids_parse (FlowsigMutableIds *mutable_ids, FlowsigSlice ids)
 {
-  return parse_shape (header, data, 0);
-}
+  const guint8 *id = ids.data;
 
-void
-flowsig_header_write_common (const FlowsigHeader *header, guint8 *to)
-{
-  flowsig_header_write_shape (header, to);
-  flowsig_write_be (to + AT_KEY_HINT, 4, header->key_hint);
-  flowsig_write_be (to + AT_INSTANCE, 4, header->instance);
-  flowsig_write_be (to + AT_COUNTER, 4, header->counter);
-  flowsig_write_be (to + AT_PLACE, PLACE_SIZE, 0);
-}
-
-gboolean
-flowsig_header_set_time (FlowsigHeader *header, gint64 now, GError **error)
-{
-  header->time_ms = now / G_TIME_SPAN_MILLISECOND;
-  if (now < 0 || header->time_ms > FLOWSIG_MAX_TIME_MS)
-    return flowsig_fail (error, LIMIT,
-        "the time is outside the years 1970 to 10889; set the clock");
-  return TRUE;
-}
-
-void
-flowsig_header_encode (const FlowsigHeader *header, FlowsigBlockHeader *encoded)
-{
-  guint8 *data = encoded->data;
-  guint8 *fields = data + AT_FIELDS + 1;
-  guint8 *end = fields;
-
-  flowsig_header_write_common (header, data);
-  flowsig_write_be (
-      data + AT_PLACE, PLACE_SIZE, (header->count - 1) << COUNT_SHIFT);
-  flowsig_write_be (data + AT_TIME, 6, (guint64) header->time_ms);
-  memcpy (data + AT_NONCE, header->nonce, FLOWSIG_NONCE_SIZE);
-  memcpy (data + AT_PREVIEW, header->preview, FLOWSIG_PREVIEW_SIZE);
-
-  if (header->mode == FLOWSIG_MODE_TREE && header->degree != 2) {
-    guint8 degree[2];
-
-    flowsig_write_be (degree, sizeof degree, header->degree);
-    end = write_field (end, FLOWSIG_FIELD_DEGREE, degree, sizeof degree);
-  }
-  if (header->mutable_ids.n_ids > 0)
-    end = write_field (end, FLOWSIG_FIELD_MUTABLE_IDS, header->mutable_ids.ids,
-        header->mutable_ids.n_ids);
-
-  encoded->size = FLOWSIG_FIXED_HEADER_SIZE;
-  if (end > fields) {
-    data[AT_FLAGS] |= FLOWSIG_FLAG_FIELDS;
-    data[AT_FIELDS] = (guint8) (end - fields);
-    encoded->size = (gsize) (end - data);
-  }
-}
-
-gsize
-flowsig_pieces_size (guint count)
-{
-  return count > 0 ? 1 + (gsize) count * FLOWSIG_PIECE_SIZE : 0;
-}
-
-guint8 *
-flowsig_proof_start (guint8 *proof, const FlowsigBlockHeader *block_header,
-    FlowsigForm form, guint index, FlowsigSlice pieces)
-{
-  guint64 count = flowsig_read_be (block_header->data + AT_PLACE, PLACE_SIZE);
-
-  flowsig_copy (proof, block_header->data, block_header->size);
-  flowsig_write_be (
-      proof + AT_PLACE, PLACE_SIZE, (guint) form << FORM_SHIFT | count | index);
-  guint8 *end = proof + block_header->size;
-  if (pieces.size > 0) {
-    proof[AT_FLAGS] |= FLOWSIG_FLAG_PIECES;
-    *end++ = (guint8) (pieces.size / FLOWSIG_PIECE_SIZE);
-    memcpy (end, pieces.data, pieces.size);
-  }
-  return end + pieces.size;
-}
-
-guint8 *
-flowsig_linked_proof_start (guint8 *proof, const FlowsigHeader *header,
-    FlowsigForm form, guint index, FlowsigSlice pieces, gboolean repeats,
-    gboolean is_carrier)
-{
-  FlowsigBlockHeader common = { FLOWSIG_COMMON_HEADER_SIZE };
-
-  flowsig_header_write_common (header, common.data);
-  common.data[AT_FLAGS] |= (repeats ? FLOWSIG_FLAG_REPEATS : 0) |
-      (is_carrier ? FLOWSIG_FLAG_CARRIER : 0);
-  return flowsig_proof_start (proof, &common, form, index, pieces);
-}
-
-gboolean
-flowsig_mutable_ids_parse (
-    FlowsigMutableIds *mutable_ids, const guint8 *ids, gsize size)
-{
-  if (size == 0 || size > FLOWSIG_MAX_MUTABLE_EXTENSIONS)
+  if (ids.size == 0 || ids.size > FLOWSIG_MAX_MUTABLE_EXTENSIONS)
     return FALSE;
-  for (gsize i = 0; i < size; i++)
-    if (ids[i] <= (i > 0 ? ids[i - 1] : 0))
+  for (gsize i = 0; i < ids.size; i++)
+    if (id[i] <= (i > 0 ? id[i - 1] : 0))
       return FALSE;
 
-  memcpy (mutable_ids->ids, ids, size);
-  mutable_ids->n_ids = (guint) size;
+  memcpy (mutable_ids->ids, id, ids.size);
+  mutable_ids->n_ids = (guint) ids.size;
   return TRUE;
 }
 
+/* A field is a type, a size and a value. */
 static gboolean
-parse_field (
-    FlowsigHeader *header, guint8 type, const guint8 *value, gsize size)
+parse_field (FlowsigProof *proof, const guint8 *field, gsize at)
 {
-  switch (type) {
+  FlowsigHeader *header = &proof->header;
+
+  switch (field[0]) {
     case FLOWSIG_FIELD_DEGREE:
-      if (header->mode != FLOWSIG_MODE_TREE || size != 2)
-        return FALSE;
-      header->degree = (guint) flowsig_read_be (value, size);
-      return header->degree > 2 && header->degree <= FLOWSIG_MAX_BLOCK_SIZE;
+      if (header->mode != FLOWSIG_MODE_TREE || field[1] != 2)
+        return flowsig_proof_fault (
+            proof, at, "a degree takes 2 bytes, and only a tree has one");
+      header->degree = (guint) flowsig_read_be (field + 2, 2);
+      return (header->degree > 2 && header->degree <= FLOWSIG_MAX_BLOCK_SIZE) ||
+          flowsig_proof_fault (proof, at, "the degree is not 3 to 1,024");
     case FLOWSIG_FIELD_MUTABLE_IDS:
-      return flowsig_mutable_ids_parse (&header->mutable_ids, value, size);
+      return flowsig_mutable_ids_parse (
+                 &header->mutable_ids, (FlowsigSlice){ field + 2, field[1] }) ||
+          flowsig_proof_fault (proof, at,
+              "there must be 1 to 16 mutable ids, which increase from 1");
     default:
-      return !(type & FLOWSIG_FIELD_MUST_UNDERSTAND);
+      return !(field[0] & FLOWSIG_FIELD_MUST_UNDERSTAND) ||
+          flowsig_proof_fault (
+              proof, at, "a field that must be understood is unknown");
   }
 }
 
 static gboolean
-parse_fields (FlowsigHeader *header, const guint8 *fields, gsize size)
+parse_fields (FlowsigProof *proof, const guint8 *data, gsize size)
 {
+  gsize at = FLOWSIG_FIXED_HEADER_SIZE;
   gint last_type = -1;
 
+  if (size == at || data[at] >= size - at)
+    return flowsig_proof_fault (
+        proof, at, "the proof is cut short in its fields");
+  gsize end = proof->header_size = at + 1 + data[at];
+  at++;
   do {
-    if (size < 2 || fields[1] > size - 2 || fields[0] <= last_type ||
-        !parse_field (header, fields[0], fields + 2, fields[1]))
+    if (end - at < 2 || data[at + 1] > end - at - 2)
+      return flowsig_proof_fault (
+          proof, at, "whole fields do not fill the fields' length");
+    if (data[at] <= last_type)
+      return flowsig_proof_fault (
+          proof, at, "the types of the fields do not increase");
+    if (!parse_field (proof, data + at, at))
       return FALSE;
-    last_type = fields[0];
-    size -= 2 + fields[1];
-    fields += 2 + fields[1];
-  } while (size > 0);
+    last_type = data[at];
+    at += 2 + data[at + 1];
+  } while (at < end);
   return TRUE;
 }
 
 static gboolean
-parse_pieces (FlowsigProof *proof)
+parse_tree_header (FlowsigProof *proof, const guint8 *data, gsize size)
 {
-  gsize size = proof->rest_size > 0 ? flowsig_pieces_size (proof->rest[0]) : 0;
+  FlowsigHeader *header = &proof->header;
 
-  if (size == 0 || size > proof->rest_size)
-    return FALSE;
-  proof->pieces = (FlowsigSlice){ proof->rest + 1, size - 1 };
-  proof->rest += size;
-  proof->rest_size -= size;
+  if (proof->index >= header->count)
+    return flowsig_proof_fault (
+        proof, FLOWSIG_AT_PLACE, "the index is not below the count");
+  if (size < FLOWSIG_FIXED_HEADER_SIZE)
+    return flowsig_proof_fault (
+        proof, FLOWSIG_AT_TIME, "the proof is cut short in its header");
+  header->time_ms = (gint64) flowsig_read_be (data + FLOWSIG_AT_TIME, 6);
+  memcpy (header->nonce, data + FLOWSIG_AT_NONCE, FLOWSIG_NONCE_SIZE);
+  memcpy (header->preview, data + FLOWSIG_AT_PREVIEW, FLOWSIG_PREVIEW_SIZE);
+  proof->header_size = FLOWSIG_FIXED_HEADER_SIZE;
+  return !(proof->flags & FLOWSIG_FLAG_FIELDS) ||
+      parse_fields (proof, data, size);
+}
+
+/* A linked block's count and time are in its record. */
+static gboolean
+parse_linked_header (FlowsigProof *proof)
+{
+  if (proof->header.count != 1)
+    return flowsig_proof_fault (
+        proof, FLOWSIG_AT_PLACE, "a linked proof's count bits must be 0");
+  proof->header.count = 0;
+  proof->header_size = FLOWSIG_COMMON_HEADER_SIZE;
+  return proof->form != FLOWSIG_FORM_RTCP ||
+      flowsig_proof_fault (proof, FLOWSIG_AT_PLACE, "RTCP is never linked");
+}
+
+static gboolean
+parse_pieces (FlowsigProof *proof, const guint8 *data, gsize size)
+{
+  gsize at = proof->header_size;
+
+  proof->pieces = (FlowsigSlice){ 0 };
+  if (proof->flags & FLOWSIG_FLAG_PIECES) {
+    if (at == size || data[at] * (gsize) FLOWSIG_PIECE_SIZE >= size - at)
+      return flowsig_proof_fault (
+          proof, at, "the proof is cut short in its pieces");
+    if (data[at] == 0)
+      return flowsig_proof_fault (proof, at, "the number of pieces is 0");
+    proof->pieces =
+        (FlowsigSlice){ data + at + 1, data[at] * (gsize) FLOWSIG_PIECE_SIZE };
+    at += 1 + proof->pieces.size;
+  }
+  proof->rest = (FlowsigSlice){ data + at, size - at };
   return TRUE;
 }
 
-/* Returns the whole header's size, or 0. */
-static gsize
-parse_tree_header (
-    FlowsigProof *proof, const guint8 *data, gsize size, guint place)
-{
-  FlowsigHeader *header = &proof->header;
-  gsize header_size = FLOWSIG_FIXED_HEADER_SIZE;
-
-  header->count = ((place & COUNT_MASK) >> COUNT_SHIFT) + 1;
-  if (size < header_size || proof->index >= header->count)
-    return 0;
-  header->time_ms = (gint64) flowsig_read_be (data + AT_TIME, 6);
-  memcpy (header->nonce, data + AT_NONCE, FLOWSIG_NONCE_SIZE);
-  memcpy (header->preview, data + AT_PREVIEW, FLOWSIG_PREVIEW_SIZE);
-
-  if (data[AT_FLAGS] & FLOWSIG_FLAG_FIELDS) {
-    if (size == header_size)
-      return 0;
-    header_size += 1 + data[AT_FIELDS];
-    if (size < header_size ||
-        !parse_fields (header, data + AT_FIELDS + 1, data[AT_FIELDS]))
-      return 0;
-  }
-  return header_size;
-}
-
 gboolean
-flowsig_proof_parse (FlowsigProof *proof, const guint8 *data, gsize size)
+flowsig_proof_parse (FlowsigProof *proof, FlowsigSlice bytes)
 {
-  FlowsigHeader *header = &proof->header;
+  const guint8 *data = bytes.data;
 
-  if (size < FLOWSIG_COMMON_HEADER_SIZE || size > FLOWSIG_MAX_PROOF_SIZE)
-    return FALSE;
+  proof->bytes = bytes;
+  if (bytes.size < FLOWSIG_COMMON_HEADER_SIZE ||
+      bytes.size > FLOWSIG_MAX_PROOF_SIZE)
+    return flowsig_proof_fault (proof, 0, "a proof has 17 to 65,535 bytes");
 
-  gboolean is_linked = flowsig_mode_is_linked (data[AT_VERSION_MODE] & 0x0f);
-  guint place = (guint) flowsig_read_be (data + AT_PLACE, PLACE_SIZE);
-  *header = (FlowsigHeader){
+  guint place =
+      (guint) flowsig_read_be (data + FLOWSIG_AT_PLACE, FLOWSIG_PLACE_SIZE);
+  proof->flags = data[FLOWSIG_AT_FLAGS];
+  proof->form = place >> 20;
+  proof->index = place & 0x3ff;
+  proof->header = (FlowsigHeader){
+    .mode = data[FLOWSIG_AT_MODE] & 0x0f,
     .degree = 2,
-    .key_hint = (guint32) flowsig_read_be (data + AT_KEY_HINT, 4),
-    .instance = (guint32) flowsig_read_be (data + AT_INSTANCE, 4),
-    .counter = (guint32) flowsig_read_be (data + AT_COUNTER, 4),
+    .hash_size = proof->flags & FLOWSIG_FLAG_LONG_HASHES
+        ? FLOWSIG_DIGEST_SIZE
+        : FLOWSIG_SHORT_HASH_SIZE,
+    .count = (place >> 10 & 0x3ff) + 1,
+    .key_hint = (guint32) flowsig_read_be (data + FLOWSIG_AT_KEY_HINT, 4),
+    .instance = (guint32) flowsig_read_be (data + FLOWSIG_AT_INSTANCE, 4),
+    .counter = (guint32) flowsig_read_be (data + FLOWSIG_AT_COUNTER, 4),
     .time_ms = -1,
   };
-  proof->form = place >> FORM_SHIFT;
-  proof->index = place & INDEX_MASK;
-  proof->repeats = (data[AT_FLAGS] & FLOWSIG_FLAG_REPEATS) != 0;
-  proof->is_carrier = (data[AT_FLAGS] & FLOWSIG_FLAG_CARRIER) != 0;
-  if (!parse_shape (header, data,
-          FLOWSIG_FLAG_PIECES |
-              (is_linked ? FLOWSIG_FLAG_CARRIER | FLOWSIG_FLAG_REPEATS
-                         : FLOWSIG_FLAG_FIELDS)) ||
-      proof->form > FLOWSIG_FORM_RTCP ||
-      (is_linked && (place & COUNT_MASK || proof->form == FLOWSIG_FORM_RTCP)))
-    return FALSE;
 
-  gsize header_size = is_linked ? FLOWSIG_COMMON_HEADER_SIZE
-                                : parse_tree_header (proof, data, size, place);
-  if (header_size == 0)
-    return FALSE;
+  gboolean is_linked = flowsig_mode_is_linked (proof->header.mode);
+  guint known_flags = FLOWSIG_FLAG_LONG_HASHES | FLOWSIG_FLAG_PIECES |
+      (is_linked ? FLOWSIG_FLAG_CARRIER | FLOWSIG_FLAG_REPEATS
+                 : FLOWSIG_FLAG_FIELDS);
+  if (data[FLOWSIG_AT_MODE] >> 4 != FLOWSIG_PROOF_VERSION)
+    return flowsig_proof_fault (
+        proof, FLOWSIG_AT_MODE, "only version 1 is known");
+  if (proof->flags & ~known_flags)
+    return flowsig_proof_fault (proof, FLOWSIG_AT_FLAGS, "a flag is unknown");
+  if (proof->form > FLOWSIG_FORM_RTCP)
+    return flowsig_proof_fault (proof, FLOWSIG_AT_PLACE, "the form is unknown");
+  return (is_linked ? parse_linked_header (proof)
+                    : parse_tree_header (proof, data, bytes.size)) &&
+      parse_pieces (proof, data, bytes.size);
+}
 
-  proof->block_header.size = header_size;
-  flowsig_copy (proof->block_header.data, data, header_size);
-  flowsig_write_be (
-      proof->block_header.data + AT_PLACE, PLACE_SIZE, place & COUNT_MASK);
-  proof->block_header.data[AT_FLAGS] = data[AT_FLAGS] & ~FLOWSIG_FLAG_PIECES;
-  proof->rest = data + header_size;
-  proof->rest_size = size - header_size;
-  proof->pieces = (FlowsigSlice){ 0 };
-  return !(data[AT_FLAGS] & FLOWSIG_FLAG_PIECES) || parse_pieces (proof);
+void
+flowsig_proof_get_block_header (
+    const FlowsigProof *proof, FlowsigBlockHeader *block_header)
+{
+  block_header->size = proof->header_size;
+  flowsig_copy (block_header->data, proof->bytes.data, proof->header_size);
+  block_header->data[FLOWSIG_AT_FLAGS] &= ~FLOWSIG_FLAG_PIECES;
+  flowsig_write_be (block_header->data + FLOWSIG_AT_PLACE, FLOWSIG_PLACE_SIZE,
+      FLOWSIG_PLACE (0, proof->header.count, 0));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A packet's life: from its pool, through queues, and back. */
-#include "format/packet-private.h"
+#include "format/packet.h"
 
 #define MAX_SPARE_PACKETS (2 * FLOWSIG_MAX_BLOCK_SIZE)
 /* Arrays never shrink, and a held packet is charged only for what it uses. */
@@ -44,9 +44,10 @@ packet_new (FlowsigPool *pool)
 
   packet->pool = g_atomic_rc_box_acquire (pool);
   packet->link.data = packet;
-  packet->message.head = g_byte_array_new ();
-  packet->message.tail = g_byte_array_new ();
-  packet->proof = g_byte_array_new ();
+  packet->head = g_byte_array_new ();
+  packet->tail = g_byte_array_new ();
+  packet->storage = g_byte_array_new ();
+  packet->scratch = g_byte_array_new ();
   return packet;
 }
 
@@ -55,9 +56,10 @@ packet_free (FlowsigPacket *packet)
 {
   g_atomic_rc_box_release_full (packet->pool, pool_clear);
   g_free (packet->many_slices);
-  g_byte_array_unref (packet->message.head);
-  g_byte_array_unref (packet->message.tail);
-  g_byte_array_unref (packet->proof);
+  g_byte_array_unref (packet->head);
+  g_byte_array_unref (packet->tail);
+  g_byte_array_unref (packet->storage);
+  g_byte_array_unref (packet->scratch);
   g_free (packet);
 }
 
@@ -131,19 +133,18 @@ flowsig_pool_acquire (FlowsigPool *pool, const FlowsigSlice *slices,
   packet->ref_count = 1;
   packet->user_data = user_data;
   packet->release = release;
-  packet->form = FLOWSIG_FORM_DETACHED;
-  packet->extension_id = 0;
-  packet->verdict = FLOWSIG_VERDICT_UNSIGNED;
-  packet->time_ms = -1;
-  packet->key_hint = 0;
-  packet->hash_size = 0;
-  packet->certificate_problem = NULL;
-  packet->traffic = FLOWSIG_TRAFFIC_OTHER;
+  packet->format = NULL;
   packet->ssrc = -1;
-  packet->pieces = (FlowsigSlice){ 0 };
-  flowsig_byte_array_shrink (packet->message.head, 0);
-  flowsig_byte_array_shrink (packet->message.tail, 0);
-  flowsig_byte_array_shrink (packet->proof, 0);
+  packet->has_proof = packet->is_linked = FALSE;
+  packet->proof.bytes = packet->proof.pieces = (FlowsigSlice){ 0 };
+  packet->proof.header_size = packet->proof.extension_id = 0;
+  packet->carriage = FLOWSIG_CARRIAGE_DETACHED;
+  packet->refusal = FLOWSIG_NO_REFUSAL;
+  packet->certificate_problem = NULL;
+  packet->chain_id = 0;
+  flowsig_byte_array_shrink (packet->head, 0);
+  flowsig_byte_array_shrink (packet->tail, 0);
+  flowsig_byte_array_shrink (packet->storage, 0);
 
   FlowsigSlice *own = make_room_for_slices (packet, n_slices);
   gsize size = 0;
@@ -152,7 +153,7 @@ flowsig_pool_acquire (FlowsigPool *pool, const FlowsigSlice *slices,
     size += slices[i].size;
   }
   packet->pushed_size = size;
-  packet->message.body = (FlowsigRange){ own, 0, size };
+  packet->body = (FlowsigRange){ own, 0, size };
   return packet;
 }
 
@@ -190,8 +191,7 @@ flowsig_packet_queue_clear (GQueue *queue)
 static gsize
 room_used (const FlowsigPacket *packet)
 {
-  return MAX (
-      packet->pushed_size - packet->message.body.size, packet->proof->len);
+  return MAX (packet->pushed_size - packet->body.size, packet->storage->len);
 }
 
 /**
@@ -224,9 +224,11 @@ flowsig_packet_unref (FlowsigPacket *packet)
 
   if (packet->release)
     packet->release (packet->user_data);
-  g_clear_pointer (&packet->signer, flowsig_key_unref);
-  g_clear_pointer (&packet->check, flowsig_check_unref);
-  g_clear_pointer (&packet->own_pieces, g_bytes_unref);
+  if (packet->grant.signer)
+    flowsig_key_unref (packet->grant.signer);
+  if (packet->grant.block)
+    flowsig_block_unref (packet->grant.block);
+  memset ((gpointer) &packet->grant, 0, sizeof packet->grant);
   g_clear_pointer (&packet->detached_proof, g_bytes_unref);
 
   if (room_used (packet) > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))

@@ -1,36 +1,59 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* As much of RTP (RFC 3550, RFC 8285) as carriage needs. */
+/* What RTP (RFC 3550) and RTCP share, and RTP's header extensions (RFC 8285).
+ */
 #pragma once
 
-#include "base/bytes.h"
-#include "core/header.h"
+#include "format/format.h"
 
-#define FLOWSIG_RTP_MAX_SIZE 65535
+#define FLOWSIG_WORD 4
+#define FLOWSIG_RTP_HEADER_SIZE 12
+#define FLOWSIG_RTP_SSRC_OFFSET 8
 #define FLOWSIG_RTP_PADDING_BIT 0x20
 #define FLOWSIG_RTP_EXTENSION_BIT 0x10
-#define FLOWSIG_RTP_MARKER_BIT 0x80
-#define FLOWSIG_RTP_EXTENSION_HEADER_SIZE 4
 #define FLOWSIG_RTP_ONE_BYTE_PROFILE 0xBEDE
 #define FLOWSIG_RTP_TWO_BYTE_PROFILE 0x1000
 #define FLOWSIG_RTP_MAX_ONE_BYTE_ID 14
+
+/* RFC 5761, section 4, keeps these values of the second byte for RTCP. */
+#define FLOWSIG_IS_RTCP_TYPE(byte) ((byte) >= 192 && (byte) <= 223)
+
+/* A trailer is the proof, its length, and a magic number. */
+#define FLOWSIG_TRAILER_MAGIC "\xf1\x05\x51\x9c"
+#define FLOWSIG_TRAILER_END_SIZE 6
+
+static inline gboolean
+flowsig_has_trailer (const FlowsigRange *body)
+{
+  guint8 spare[FLOWSIG_WORD];
+
+  return body->size >= sizeof spare &&
+      memcmp (flowsig_range_peek (
+                  body, body->size - sizeof spare, sizeof spare, spare),
+          FLOWSIG_TRAILER_MAGIC, sizeof spare) == 0;
+}
+
+/* Copies a trailer's proof to the packet's storage, and gives the size of the
+ * body before it. */
+gboolean flowsig_trailer_read (FlowsigPacket *packet, gsize *body_size)
+    G_GNUC_WARN_UNUSED_RESULT;
+void flowsig_trailer_write (FlowsigPacket *packet, FlowsigSlice proof);
 
 /* After the fixed header and the CSRCs. */
 static inline gsize
 flowsig_rtp_extension_offset (guint8 first_byte)
 {
-  return 12 + (gsize) 4 * (first_byte & 0x0f);
+  return FLOWSIG_RTP_HEADER_SIZE + (gsize) FLOWSIG_WORD * (first_byte & 0x0f);
 }
 
-typedef enum
+/* For a head that ends with its extension. */
+static inline void
+flowsig_rtp_write_extension_length (GByteArray *head)
 {
-  FLOWSIG_TRAFFIC_OTHER,
-  FLOWSIG_TRAFFIC_RTCP,
-  FLOWSIG_TRAFFIC_RTP,
-} FlowsigTraffic;
+  gsize offset = flowsig_rtp_extension_offset (head->data[0]);
 
-/* Moves an RTP packet's header, extension included, from the message's body to
- * its empty head. Other traffic is left as it is. */
-FlowsigTraffic flowsig_rtp_split (FlowsigMessage *message);
+  flowsig_write_be (
+      head->data + offset + 2, 2, (head->len - offset) / FLOWSIG_WORD - 1);
+}
 
 typedef enum
 {
@@ -62,9 +85,9 @@ flowsig_walk_init (FlowsigWalk *walk, const GByteArray *head)
 {
   gsize offset = flowsig_rtp_extension_offset (head->data[0]);
 
-  *walk = (FlowsigWalk){ .head = head,
-    .data_offset = offset + FLOWSIG_RTP_EXTENSION_HEADER_SIZE,
-    .next = head->len };
+  *walk = (FlowsigWalk){
+    .head = head, .data_offset = offset + FLOWSIG_WORD, .next = head->len
+  };
   if (!(head->data[0] & FLOWSIG_RTP_EXTENSION_BIT))
     return;
 
@@ -125,7 +148,17 @@ flowsig_walk_find (FlowsigWalk *walk, guint id)
   return FALSE;
 }
 
-/* Returns the head as it is hashed: `head` itself, or a copy in `scratch` with
- * the listed elements' values zeroed. */
-const GByteArray *flowsig_rtp_mask (const GByteArray *head,
-    const FlowsigMutableIds *mutable_ids, GByteArray *scratch);
+/* A proof fills each of its elements but the last. */
+#define FLOWSIG_ELEMENT_ROOM(one_byte) ((gsize) ((one_byte) ? 16 : 255))
+
+/* For recordings, where nobody says which id was agreed: that of the last
+ * element, since a proof comes last. The default id if there is no element. */
+guint flowsig_rtp_guess_id (const FlowsigPacket *packet);
+
+/* The signer's half of flowsig_rtp_format. */
+void flowsig_rtp_place (FlowsigPacket *packet, FlowsigPlacement *placement);
+void flowsig_rtp_attach (FlowsigPacket *packet, FlowsigSlice proof);
+gsize flowsig_rtp_overhead (const FlowsigPacket *packet,
+    const FlowsigPlacement *placement, gsize proof_size);
+void flowsig_rtp_make_carrier (
+    FlowsigPacket *packet, FlowsigPlacement *placement);

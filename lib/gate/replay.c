@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gate/replay.h"
 
-#include <stdalign.h>
-#include <stddef.h>
-
 struct _FlowsigReplay
 {
   gint64 window_ms;
@@ -18,6 +15,7 @@ struct _FlowsigReplay
 };
 
 typedef struct _Run Run;
+typedef struct _Entry Entry;
 
 struct _FlowsigHistory
 {
@@ -39,8 +37,8 @@ struct _Run
   guint32 instance;
   GTree *blocks;
   /* The block added last, which most packets belong to, or NULL. */
-  FlowsigBlock *newest;
-  FlowsigLead lead;
+  Entry *newest;
+  FlowsigTracker tracker;
 
   /* Lower counters are forgotten. */
   guint64 counter_floor;
@@ -53,15 +51,13 @@ struct _Run
   gint64 latest_ms;
 };
 
-struct _FlowsigBlock
+/* A block, and which of its packets have been accepted. */
+struct _Entry
 {
   Run *run;
   GList link;
-  gsize size;
-  guint32 counter;
-  gint64 time_ms;
+  FlowsigBlock *block;
   guint8 seen[FLOWSIG_MAX_BLOCK_SIZE / 8];
-  alignas (max_align_t) guint8 cache[];
 };
 
 static gint
@@ -72,16 +68,17 @@ compare_counters (gconstpointer a, gconstpointer b, gpointer unused)
 }
 
 static void
-block_free (gpointer data)
+entry_free (gpointer data)
 {
-  FlowsigBlock *block = data;
-  FlowsigReplay *replay = block->run->replay;
+  Entry *entry = data;
+  FlowsigReplay *replay = entry->run->replay;
 
-  if (block->run->newest == block)
-    block->run->newest = NULL;
-  g_queue_unlink (&replay->blocks, &block->link);
-  replay->block_memory -= block->size;
-  g_free (block);
+  if (entry->run->newest == entry)
+    entry->run->newest = NULL;
+  g_queue_unlink (&replay->blocks, &entry->link);
+  replay->block_memory -= sizeof *entry + entry->block->memory;
+  flowsig_block_unref (entry->block);
+  g_free (entry);
 }
 
 static void
@@ -90,7 +87,7 @@ run_free (gpointer data)
   Run *run = data;
 
   g_tree_unref (run->blocks);
-  flowsig_lead_clear (&run->lead);
+  flowsig_tracker_clear (&run->tracker);
   g_free (run);
 }
 
@@ -143,8 +140,10 @@ forget_unused_history (FlowsigReplay *replay)
 }
 
 FlowsigHistory *
-flowsig_replay_use_history (FlowsigReplay *replay, const gchar *name)
+flowsig_replay_use_history (
+    FlowsigReplay *replay, const FlowsigKey *key, const gchar *context)
 {
+  g_autofree gchar *name = g_strconcat (key->fingerprint_hex, context, NULL);
   FlowsigHistory *history = g_hash_table_lookup (replay->histories, name);
 
   if (history) {
@@ -155,7 +154,7 @@ flowsig_replay_use_history (FlowsigReplay *replay, const gchar *name)
 
   history = g_new (FlowsigHistory, 1);
   *history = (FlowsigHistory){ .replay = replay,
-    .name = g_strdup (name),
+    .name = g_steal_pointer (&name),
     .users = 1,
     .link.data = history,
     .runs = g_hash_table_new_full (NULL, NULL, NULL, run_free),
@@ -182,95 +181,72 @@ find_run (const FlowsigHistory *history, guint32 instance)
       : g_hash_table_lookup (history->runs, GUINT_TO_POINTER (instance));
 }
 
-static FlowsigBlock *
-find_block (const Run *run, guint32 counter)
+static Entry *
+find_entry (const Run *run, guint32 counter)
 {
-  return run->newest && run->newest->counter == counter
+  return run->newest && run->newest->block->header.counter == counter
       ? run->newest
       : g_tree_lookup (run->blocks, GUINT_TO_POINTER (counter));
 }
 
-FlowsigLead *
-flowsig_history_get_lead (FlowsigHistory *history, guint32 instance)
+FlowsigTracker *
+flowsig_history_get_tracker (FlowsigHistory *history, guint32 instance)
 {
   Run *run = find_run (history, instance);
 
-  return run ? &run->lead : NULL;
+  return run ? &run->tracker : NULL;
 }
 
 /* Either way, or a signer's clock that steps back would keep its earlier blocks
  * open, and all later ones in memory behind them. */
 static gboolean
-is_behind_window (const Run *run, guint32 counter, gint64 time_ms)
+is_behind_window (const Run *run, const FlowsigHeader *header)
 {
-  return counter < run->top_counter &&
-      ABS (run->top_counter_ms - time_ms) > run->replay->window_ms;
+  return header->counter < run->top_counter &&
+      ABS (run->top_counter_ms - header->time_ms) > run->replay->window_ms;
 }
 
-static gboolean
-is_seen (const FlowsigBlock *block, guint index)
-{
-  return block && block->seen[index / 8] & 1 << index % 8;
-}
-
-gboolean
-flowsig_history_remembers (const FlowsigHistory *history, guint32 instance,
-    guint32 counter, guint index)
-{
-  const Run *run = find_run (history, instance);
-
-  return run && is_seen (find_block (run, counter), index);
-}
-
-gboolean
-flowsig_history_has_seen (const FlowsigHistory *history, guint32 instance,
-    guint32 counter, guint index)
-{
-  const Run *run = find_run (history, instance);
-
-  return run &&
-      (counter < run->counter_floor ||
-          is_seen (find_block (run, counter), index));
-}
-
-gboolean
-flowsig_history_admits (const FlowsigHistory *history,
-    const FlowsigHeader *header, guint index, FlowsigBlock **block)
+FlowsigRefusal
+flowsig_gate_replay (const FlowsigHistory *history, const FlowsigHeader *header,
+    guint index, FlowsigBlock **block)
 {
   const Run *run = find_run (history, header->instance);
+  const Entry *entry = run ? find_entry (run, header->counter) : NULL;
 
-  *block = NULL;
-  if (!run)
-    return header->time_ms > history->forgotten_ms;
-  if (header->counter < run->counter_floor ||
-      header->time_ms <= run->time_floor_ms ||
-      is_behind_window (run, header->counter, header->time_ms))
-    return FALSE;
-
-  *block = find_block (run, header->counter);
-  return !is_seen (*block, index);
+  *block = entry ? entry->block : NULL;
+  if (entry && entry->seen[index / 8] & 1 << index % 8)
+    return FLOWSIG_REFUSAL_REPLAYED;
+  if (run && header->counter < run->counter_floor)
+    return FLOWSIG_REFUSAL_LATE;
+  if (header->time_ms >= 0 &&
+      (run ? header->time_ms <= run->time_floor_ms ||
+                  is_behind_window (run, header)
+           : header->time_ms <= history->forgotten_ms))
+    return FLOWSIG_REFUSAL_LATE;
+  return FLOWSIG_NO_REFUSAL;
 }
 
 static void
-forget_block (FlowsigBlock *block)
+forget_entry (Entry *entry)
 {
-  Run *run = block->run;
+  Run *run = entry->run;
+  guint32 counter = entry->block->header.counter;
 
-  run->counter_floor = MAX (run->counter_floor, (guint64) block->counter + 1);
-  g_tree_remove (run->blocks, GUINT_TO_POINTER (block->counter));
+  run->counter_floor = MAX (run->counter_floor, (guint64) counter + 1);
+  g_tree_remove (run->blocks, GUINT_TO_POINTER (counter));
 }
 
 static void
-forget_blocks_behind_window (Run *run)
+forget_entries_behind_window (Run *run)
 {
   GTreeNode *lowest;
 
   while ((lowest = g_tree_node_first (run->blocks))) {
-    FlowsigBlock *block = g_tree_node_value (lowest);
+    Entry *entry = g_tree_node_value (lowest);
 
-    if (!is_behind_window (run, block->counter, block->time_ms))
+    if (!is_behind_window (run, &entry->block->header))
       break;
-    forget_block (block);
+    forget_entry (entry);
   }
 }
 
@@ -304,7 +280,7 @@ add_run (FlowsigHistory *history, guint32 instance)
 
   run->replay = history->replay;
   run->instance = instance;
-  run->blocks = g_tree_new_full (compare_counters, NULL, NULL, block_free);
+  run->blocks = g_tree_new_full (compare_counters, NULL, NULL, entry_free);
   run->time_floor_ms = history->forgotten_ms;
 
   if (g_hash_table_size (history->runs) == FLOWSIG_MAX_RUNS_PER_KEY)
@@ -313,49 +289,50 @@ add_run (FlowsigHistory *history, guint32 instance)
   return run;
 }
 
-FlowsigBlock *
-flowsig_history_add_block (
-    FlowsigHistory *history, const FlowsigHeader *header, gsize cache_size)
+/* Other entries may be forgotten. */
+static Entry *
+add_entry (FlowsigHistory *history, Run *run, FlowsigBlock *block)
 {
+  const FlowsigHeader *header = &block->header;
   FlowsigReplay *replay = history->replay;
-  Run *run = find_run (history, header->instance);
-  gsize size = sizeof (FlowsigBlock) + cache_size;
+  gsize size = sizeof (Entry) + block->memory;
 
   if (!run)
     run = add_run (history, header->instance);
   history->newest = run;
-  flowsig_lead_follow (&run->lead, header);
+  flowsig_tracker_follow (&run->tracker, header);
   run->latest_ms = MAX (run->latest_ms, header->time_ms);
   if (header->counter >= run->top_counter) {
     run->top_counter = header->counter;
     run->top_counter_ms = header->time_ms;
   }
 
-  forget_blocks_behind_window (run);
+  forget_entries_behind_window (run);
   while (replay->block_memory + size > FLOWSIG_MAX_BLOCK_MEMORY)
-    forget_block (g_queue_peek_head (&replay->blocks));
+    forget_entry (g_queue_peek_head (&replay->blocks));
 
-  FlowsigBlock *block = g_malloc0 (size);
-  block->run = run;
-  block->link.data = block;
-  block->size = size;
-  block->counter = header->counter;
-  block->time_ms = header->time_ms;
-  g_tree_insert (run->blocks, GUINT_TO_POINTER (header->counter), block);
-  run->newest = block;
-  g_queue_push_tail_link (&replay->blocks, &block->link);
+  Entry *entry = run->newest = g_new (Entry, 1);
+  *entry = (Entry){ run, { entry }, flowsig_block_ref (block) };
+  g_tree_insert (run->blocks, GUINT_TO_POINTER (header->counter), entry);
+  g_queue_push_tail_link (&replay->blocks, &entry->link);
   replay->block_memory += size;
-  return block;
+  return entry;
 }
 
-gpointer
-flowsig_block_get_cache (FlowsigBlock *block)
+FlowsigRefusal
+flowsig_history_record (
+    FlowsigHistory *history, FlowsigBlock *block, guint index)
 {
-  return block->cache;
-}
+  FlowsigBlock *known;
+  FlowsigRefusal refusal =
+      flowsig_gate_replay (history, &block->header, index, &known);
 
-void
-flowsig_block_mark_seen (FlowsigBlock *block, guint index)
-{
-  block->seen[index / 8] |= 1 << index % 8;
+  if (refusal)
+    return refusal;
+
+  Run *run = find_run (history, block->header.instance);
+  Entry *entry = known ? find_entry (run, block->header.counter)
+                       : add_entry (history, run, block);
+  entry->seen[index / 8] |= 1 << index % 8;
+  return FLOWSIG_NO_REFUSAL;
 }

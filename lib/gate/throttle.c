@@ -2,18 +2,6 @@
 #include "gate/throttle.h"
 
 void
-flowsig_throttle_init (FlowsigThrottle *throttle, guint rate)
-{
-  *throttle = (FlowsigThrottle){ .rate = rate, .random = g_rand_new () };
-}
-
-void
-flowsig_throttle_clear (FlowsigThrottle *throttle)
-{
-  g_clear_pointer (&throttle->random, g_rand_free);
-}
-
-void
 flowsig_throttle_set_rate (FlowsigThrottle *throttle, guint rate)
 {
   if (rate < throttle->rate)
@@ -50,9 +38,18 @@ flowsig_throttle_allows (FlowsigThrottle *throttle, gdouble cost, gint64 now)
 void
 flowsig_throttle_charge (FlowsigThrottle *throttle, gdouble cost)
 {
-  throttle->spent += cost;
   /* Work that needed no draw must not run up a debt that outlasts the flood. */
   if (throttle->rate > 0)
     throttle->debt =
         MAX (throttle->debt, MIN (throttle->debt, throttle->rate) + cost);
+}
+
+gboolean
+flowsig_throttle_take (FlowsigThrottle *throttle, gint64 now)
+{
+  if (flowsig_throttle_is_strained (throttle, now) &&
+      throttle->debt + 1 > throttle->rate)
+    return FALSE;
+  throttle->debt++;
+  return TRUE;
 }

@@ -7,6 +7,7 @@
 
 #include <glib.h>
 
+/* `random` is NULL in one that never draws. */
 typedef struct
 {
   /* What may be wasted in a second, or 0 for no bound. */
@@ -14,24 +15,10 @@ typedef struct
   /* What has been wasted, less what time has paid off. */
   gdouble debt;
   gint64 updated_at;
-  /* All that has ever been charged. */
-  gdouble spent;
   GRand *random;
 } FlowsigThrottle;
 
-void flowsig_throttle_init (FlowsigThrottle *throttle, guint rate);
-void flowsig_throttle_clear (FlowsigThrottle *throttle);
 void flowsig_throttle_set_rate (FlowsigThrottle *throttle, guint rate);
-
-/* Each kind of work has its own, so that a flood of one starves no other. */
-typedef enum
-{
-  FLOWSIG_WORK_CHECKS,
-  /* Decoding the records that a verified flow is about to send. */
-  FLOWSIG_WORK_RECORDS,
-  FLOWSIG_WORK_CERTIFICATES,
-  FLOWSIG_N_WORKS,
-} FlowsigWork;
 
 /* Until it is, any work may be done without a draw. */
 gboolean flowsig_throttle_is_strained (FlowsigThrottle *throttle, gint64 now);
@@ -47,3 +34,7 @@ gboolean flowsig_throttle_allows (FlowsigThrottle *throttle, gdouble cost,
     gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 
 void flowsig_throttle_charge (FlowsigThrottle *throttle, gdouble cost);
+
+/* Without a draw: whether one more of `rate` calls a second may be made. */
+gboolean flowsig_throttle_take (FlowsigThrottle *throttle, gint64 now)
+    G_GNUC_WARN_UNUSED_RESULT;

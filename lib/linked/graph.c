@@ -198,9 +198,9 @@ flowsig_graph_free (FlowsigGraph *graph)
 }
 
 FlowsigSources
-flowsig_graph_get_sources (const FlowsigGraph *graph, guint carrier)
+flowsig_graph_get_sources (const FlowsigGraph *graph, guint bearer)
 {
-  const guint *start = &graph->starts[MIN (carrier, graph->count)];
+  const guint *start = &graph->starts[MIN (bearer, graph->count)];
 
   return (FlowsigSources){ graph->sources + start[0], start[1] - start[0] };
 }

@@ -4,7 +4,7 @@
  * docs/low-overhead.md defines each mode. */
 #pragma once
 
-#include "core/header.h"
+#include "core/proof.h"
 
 #define FLOWSIG_MAX_PARAMETERS 32
 
@@ -44,4 +44,4 @@ typedef struct
 
 /* The packets whose hashes a packet, or FLOWSIG_GRAPH_RECORD, carries. */
 FlowsigSources flowsig_graph_get_sources (
-    const FlowsigGraph *graph, guint carrier);
+    const FlowsigGraph *graph, guint bearer);

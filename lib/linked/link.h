@@ -4,8 +4,9 @@
 
 #include "linked/code.h"
 #include "linked/graph.h"
-#include "core/hash.h"
-#include "core/proof.h"
+#include "format/format.h"
+#include "linked/code.h"
+#include "linked/graph.h"
 
 #define FLOWSIG_MAX_BLOCKS_BACK 255
 
@@ -26,17 +27,17 @@ typedef struct
 
 gsize flowsig_link_size (const FlowsigHeader *header, const FlowsigLink *link);
 
-/* Writes all but the data that the pointers stand for, and points them at it.
- */
+/* Gives a signer's packet a proof of its own header, index and pieces, with
+ * zeros for the data that the pointers stand for, and points them at those. */
 void flowsig_link_lay_out (
-    const FlowsigHeader *header, FlowsigLink *link, guint8 *to);
+    FlowsigLink *link, FlowsigPacket *packet, gboolean is_carrier);
 
-gboolean flowsig_link_parse (FlowsigLink *link, const FlowsigProof *proof)
+gboolean flowsig_link_parse (FlowsigLink *link, FlowsigPacket *packet)
     G_GNUC_WARN_UNUSED_RESULT;
 
-/* How much of a proof the packet's hash covers. The rest depends on that hash.
- */
-gsize flowsig_link_covered_size (const FlowsigLink *link, gsize proof_size);
+/* The packet's hash, in the block with this header. */
+void flowsig_link_hash (const FlowsigLink *link, FlowsigPacket *packet,
+    const FlowsigHeader *header, const FlowsigSalt *salt, FlowsigDigest *hash);
 
 typedef struct
 {
@@ -61,5 +62,5 @@ gboolean flowsig_record_parse (FlowsigRecord *record, FlowsigSlice padded,
 void flowsig_record_salt (const FlowsigRecord *record,
     const guint8 *fingerprint, const gchar *context, FlowsigSalt *salt);
 
-void flowsig_record_statement (const FlowsigRecord *record,
-    const FlowsigSalt *salt, guint8 statement[FLOWSIG_STATEMENT_SIZE]);
+void flowsig_record_root (
+    const FlowsigRecord *record, const FlowsigSalt *salt, FlowsigDigest *root);

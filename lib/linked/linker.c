@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "linked/onetime.h"
-#include "key/key-private.h"
+#include "core/build.h"
 
 #include <openssl/rand.h>
 
@@ -58,9 +58,9 @@ flowsig_linker_clear (FlowsigLinker *linker)
 
 /* The next block, as far as the settings decide it. */
 static FlowsigRecord
-describe_next (const FlowsigLinker *linker, const FlowsigSealer *sealer)
+describe_next (const FlowsigLinker *linker, const FlowsigOrigin *origin)
 {
-  FlowsigRecord record = { sealer->shape, linker->parameters };
+  FlowsigRecord record = { origin->shape, linker->parameters };
 
   if (record.parameters.count == 0)
     record.parameters = flowsig_parameters_for_loss (
@@ -73,29 +73,29 @@ describe_next (const FlowsigLinker *linker, const FlowsigSealer *sealer)
 
 guint
 flowsig_linker_get_stride (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer)
+    const FlowsigLinker *linker, const FlowsigOrigin *origin)
 {
-  if (!linker->key && !flowsig_mode_is_linked (sealer->shape.mode))
+  if (!linker->key && !flowsig_mode_is_linked (origin->shape.mode))
     return 0;
 
   const FlowsigRecord record =
-      linker->key ? linker->record : describe_next (linker, sealer);
+      linker->key ? linker->record : describe_next (linker, origin);
   return flowsig_graph_get_stride (record.header.mode, &record.parameters);
 }
 
 gboolean
 flowsig_linker_takes_shares (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer)
+    const FlowsigLinker *linker, const FlowsigOrigin *origin)
 {
   FlowsigMode mode =
-      linker->key ? linker->record.header.mode : sealer->shape.mode;
+      linker->key ? linker->record.header.mode : origin->shape.mode;
 
   return mode == FLOWSIG_MODE_EMSS || mode == FLOWSIG_MODE_AUGMENTED_CHAIN;
 }
 
 static gsize
 max_proof_size (FlowsigRecord record, gsize signature_size,
-    const FlowsigSealer *sealer, guint count)
+    const FlowsigOrigin *origin, guint count)
 {
   FlowsigMode mode = record.header.mode;
   g_autoptr (FlowsigGraph) graph =
@@ -113,21 +113,21 @@ max_proof_size (FlowsigRecord record, gsize signature_size,
   link.code.size =
       flowsig_plan_max_share_size (mode, flowsig_record_size (&record));
   return FLOWSIG_COMMON_HEADER_SIZE +
-      flowsig_pieces_size (sealer->announcer.n_pieces > 0) +
+      flowsig_pieces_size (origin->pacing.n_pieces > 0) +
       flowsig_link_size (&record.header, &link);
 }
 
 gsize
 flowsig_linker_max_proof_size (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer, guint count)
+    const FlowsigLinker *linker, const FlowsigOrigin *origin, guint count)
 {
   gsize open = linker->key
       ? max_proof_size (
-            linker->record, linker->key->material.signature_size, sealer, count)
+            linker->record, linker->key->material.signature_size, origin, count)
       : 0;
-  gsize next = flowsig_mode_is_linked (sealer->shape.mode)
-      ? max_proof_size (describe_next (linker, sealer),
-            flowsig_sealer_max_signature_size (sealer), sealer, count)
+  gsize next = flowsig_mode_is_linked (origin->shape.mode)
+      ? max_proof_size (describe_next (linker, origin),
+            flowsig_origin_max_signature_size (origin), origin, count)
       : 0;
 
   return MAX (open, next);
@@ -187,6 +187,7 @@ sign_record (
 {
   FlowsigRecord *record = &linker->record;
   guint8 statement[FLOWSIG_STATEMENT_SIZE];
+  FlowsigDigest root;
 
   if (!flowsig_header_set_time (&record->header, now, error))
     return FALSE;
@@ -197,7 +198,8 @@ sign_record (
   write_hashes (linker,
       flowsig_graph_get_sources (linker->graph, FLOWSIG_GRAPH_RECORD),
       (guint8 *) record->hashes.data);
-  flowsig_record_statement (record, &linker->salt, statement);
+  flowsig_record_root (record, &linker->salt, &root);
+  flowsig_write_statement (&linker->salt, &root, statement);
   return flowsig_key_sign (linker->key,
       (FlowsigSlice){ statement, sizeof statement },
       (guint8 *) record->signature.data, error);
@@ -246,15 +248,15 @@ start_one_time_chain (FlowsigLinker *linker, gint64 now, GError **error)
 
 static gboolean
 start_block (
-    FlowsigLinker *linker, FlowsigSealer *sealer, gint64 now, GError **error)
+    FlowsigLinker *linker, FlowsigOrigin *origin, gint64 now, GError **error)
 {
-  linker->record = describe_next (linker, sealer);
-  if (!flowsig_sealer_number_block (sealer, &linker->record.header, now, error))
+  linker->record = describe_next (linker, origin);
+  if (!flowsig_origin_number_block (origin, &linker->record.header, now, error))
     return FALSE;
 
-  linker->key = flowsig_key_ref (sealer->key);
+  linker->key = flowsig_key_ref (origin->key);
   flowsig_record_salt (&linker->record, linker->key->fingerprint,
-      sealer->context, &linker->salt);
+      origin->context, &linker->salt);
   g_array_set_size (linker->hashes, FLOWSIG_MAX_BLOCK_SIZE);
   return !is_one_time (linker) || start_one_time_chain (linker, now, error);
 }
@@ -280,23 +282,9 @@ take_riding_share (FlowsigLinker *linker)
   return NULL;
 }
 
-static void
-lay_out_proof (FlowsigPacket *packet, const FlowsigHeader *header, guint index,
-    FlowsigLink *link, gboolean is_carrier)
-{
-  g_byte_array_set_size (packet->proof,
-      (guint) (FLOWSIG_COMMON_HEADER_SIZE +
-          flowsig_pieces_size (
-              (guint) (packet->pieces.size / FLOWSIG_PIECE_SIZE)) +
-          flowsig_link_size (header, link)));
-  flowsig_link_lay_out (header, link,
-      flowsig_linked_proof_start (packet->proof->data, header, packet->form,
-          index, packet->pieces, link->code.repeats, is_carrier));
-}
-
 /* `own` is the plan of a record that rides on its own block, or NULL. */
 static void
-draft_proof (FlowsigLinker *linker, FlowsigSealer *sealer, Draft *draft,
+draft_proof (FlowsigLinker *linker, FlowsigOrigin *origin, Draft *draft,
     guint index, const FlowsigPlan *own)
 {
   const FlowsigHeader *header = &linker->record.header;
@@ -319,16 +307,17 @@ draft_proof (FlowsigLinker *linker, FlowsigSealer *sealer, Draft *draft,
       link->code = own->code;
   }
 
-  flowsig_sealer_add_pieces (sealer, draft->packet,
+  flowsig_origin_add_pieces (origin, draft->packet,
       FLOWSIG_COMMON_HEADER_SIZE + flowsig_link_size (header, link));
-  lay_out_proof (draft->packet, header, index, link, FALSE);
+  draft->packet->proof.header = *header;
+  draft->packet->proof.index = index;
+  flowsig_link_lay_out (link, draft->packet, FALSE);
   if (riding)
     memcpy ((guint8 *) link->share.data, riding->data, riding->code.size);
 }
 
 static void
-hash_draft (
-    FlowsigLinker *linker, FlowsigSealer *sealer, Draft *draft, guint index)
+hash_draft (FlowsigLinker *linker, Draft *draft, guint index)
 {
   FlowsigLink *link = &draft->link;
 
@@ -339,10 +328,8 @@ hash_draft (
     write_hashes (linker, flowsig_graph_get_sources (linker->graph, index),
         (guint8 *) link->hashes);
 
-  flowsig_packet_hash_linked (draft->packet, &linker->record.header,
-      &linker->salt,
-      flowsig_link_covered_size (link, draft->packet->proof->len),
-      sealer->scratch, hash_of (linker, index));
+  flowsig_link_hash (link, draft->packet, &linker->record.header, &linker->salt,
+      hash_of (linker, index));
   if (is_one_time (linker))
     flowsig_one_time_sign (&linker->salt, &linker->one_time_seed, index,
         hash_of (linker, index), (guint8 *) link->one_time_signature);
@@ -363,14 +350,13 @@ has_all_sources (const FlowsigLinker *linker, const Draft *drafts, guint index)
 
 /* A packet's hash covers the hashes that it carries, so those come first. */
 static void
-hash_drafts (
-    FlowsigLinker *linker, FlowsigSealer *sealer, Draft *drafts, guint count)
+hash_drafts (FlowsigLinker *linker, Draft *drafts, guint count)
 {
   for (guint left = count; left > 0;) {
     for (guint i = count; i-- > 0;) {
       if (!drafts[i].is_hashed &&
           has_all_sources (linker, drafts, linker->sent + i)) {
-        hash_draft (linker, sealer, &drafts[i], linker->sent + i);
+        hash_draft (linker, &drafts[i], linker->sent + i);
         left--;
       }
     }
@@ -390,10 +376,10 @@ fill_own_shares (FlowsigLinker *linker, const FlowsigPlan *plan,
 }
 
 static gboolean
-link_packets (FlowsigLinker *linker, FlowsigSealer *sealer,
+link_packets (FlowsigLinker *linker, FlowsigOrigin *origin,
     const GQueue *packets, gboolean closes, gint64 now, GError **error)
 {
-  gboolean is_streamed = flowsig_linker_get_stride (linker, sealer) > 0;
+  gboolean is_streamed = flowsig_linker_get_stride (linker, origin) > 0;
   gboolean signs = closes && !is_one_time (linker);
   guint count = packets->length;
   FlowsigPlan plan = { 0 };
@@ -410,10 +396,10 @@ link_packets (FlowsigLinker *linker, FlowsigSealer *sealer,
   GList *link = packets->head;
   for (guint i = 0; i < count; i++, link = link->next) {
     drafts[i].packet = link->data;
-    draft_proof (linker, sealer, &drafts[i], linker->sent + i,
+    draft_proof (linker, origin, &drafts[i], linker->sent + i,
         is_streamed ? NULL : &plan);
   }
-  hash_drafts (linker, sealer, drafts, count);
+  hash_drafts (linker, drafts, count);
   linker->sent += count;
 
   if (signs) {
@@ -426,34 +412,34 @@ link_packets (FlowsigLinker *linker, FlowsigSealer *sealer,
       fill_own_shares (linker, &plan, drafts, count);
   }
 
-  for (guint i = 0; i < count; i++)
-    flowsig_packet_attach_proof (drafts[i].packet, drafts[i].packet->proof,
-        linker->key, now / G_TIME_SPAN_MILLISECOND);
-  sealer->has_signed = TRUE;
+  for (guint i = 0; i < count; i++) {
+    FlowsigPacket *packet = drafts[i].packet;
+
+    packet->proof.header.time_ms = now / G_TIME_SPAN_MILLISECOND;
+    packet->format->attach (packet, packet->proof.bytes);
+  }
   return TRUE;
 }
 
 gboolean
-flowsig_linker_link (FlowsigLinker *linker, FlowsigSealer *sealer,
+flowsig_linker_link (FlowsigLinker *linker, FlowsigOrigin *origin,
     const GQueue *packets, gboolean closes, gint64 now, GError **error)
 {
-  flowsig_announcer_start_block (&sealer->announcer, packets->length, now);
+  flowsig_origin_pace (origin, packets->length, now);
 
-  gboolean linked = (linker->key || start_block (linker, sealer, now, error)) &&
-      link_packets (linker, sealer, packets, closes, now, error);
+  gboolean linked = (linker->key || start_block (linker, origin, now, error)) &&
+      link_packets (linker, origin, packets, closes, now, error);
   if (closes || !linked)
     end_block (linker);
   return linked;
 }
 
-void
-flowsig_linker_fill_carrier (FlowsigLinker *linker, FlowsigPacket *packet)
+FlowsigPacket *
+flowsig_linker_pop_carrier (FlowsigLinker *linker, FlowsigPool *pool,
+    const FlowsigFormat *format, FlowsigPlacement *placement)
 {
   g_autofree Share *share = g_queue_pop_head (&linker->stranded);
-  FlowsigLink link = { .code = share->code, .share.index = share->index };
 
-  lay_out_proof (packet, &share->header, 0, &link, TRUE);
-  memcpy ((guint8 *) link.share.data, share->data, share->code.size);
-  flowsig_packet_attach_proof (
-      packet, packet->proof, NULL, share->header.time_ms);
+  return flowsig_carrier_new (pool, format, placement, &share->header,
+      share->code, (FlowsigShare){ share->index, share->data });
 }

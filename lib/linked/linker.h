@@ -4,7 +4,7 @@
 #pragma once
 
 #include "linked/plan.h"
-#include "sign/sealer.h"
+#include "trust/origin.h"
 #include "linked/link.h"
 
 typedef struct
@@ -37,24 +37,29 @@ void flowsig_linker_clear (FlowsigLinker *linker);
 
 /* As flowsig_graph_get_stride(), for the open block or else the next. */
 guint flowsig_linker_get_stride (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer);
+    const FlowsigLinker *linker, const FlowsigOrigin *origin);
 
 /* Whether the open block, or else the next, carries an earlier one's shares. */
 gboolean flowsig_linker_takes_shares (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer);
+    const FlowsigLinker *linker, const FlowsigOrigin *origin);
 
 /* Over the open block and the next; 0 if neither is linked. */
 gsize flowsig_linker_max_proof_size (
-    const FlowsigLinker *linker, const FlowsigSealer *sealer, guint count);
+    const FlowsigLinker *linker, const FlowsigOrigin *origin, guint count);
 
 /* Gives the packets their proofs. Unless `closes`, they must be whole strides.
  * After a failure they have none, and the block is abandoned. */
-gboolean flowsig_linker_link (FlowsigLinker *linker, FlowsigSealer *sealer,
+gboolean flowsig_linker_link (FlowsigLinker *linker, FlowsigOrigin *origin,
     const GQueue *packets, gboolean closes, gint64 now, GError **error)
     G_GNUC_WARN_UNUSED_RESULT;
 
 /* No more packets are coming for now. */
 void flowsig_linker_strand_all (FlowsigLinker *linker);
 
-/* Gives an empty packet the next stranded share. */
-void flowsig_linker_fill_carrier (FlowsigLinker *linker, FlowsigPacket *packet);
+/* A carrier for the next stranded share, or for this one. */
+FlowsigPacket *flowsig_linker_pop_carrier (FlowsigLinker *linker,
+    FlowsigPool *pool, const FlowsigFormat *format,
+    FlowsigPlacement *placement);
+FlowsigPacket *flowsig_carrier_new (FlowsigPool *pool,
+    const FlowsigFormat *format, FlowsigPlacement *placement,
+    const FlowsigHeader *header, FlowsigCode code, FlowsigShare share);

@@ -1,8 +1,23 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "linked/onetime.h"
 
+#include "base/secret.h"
+
 #define N_CHAINS (FLOWSIG_ONE_TIME_SIGNATURE_SIZE / FLOWSIG_DIGEST_SIZE)
 #define LAST_STEP 255
+
+/* `digest` may be the input. */
+static void
+hash_step (const FlowsigSalt *salt, guint index, guint chain, guint step,
+    FlowsigSlice input, FlowsigDigest *digest)
+{
+  guint8 place[5] = { FLOWSIG_TAG_ONE_TIME_STEP, 0, 0, (guint8) chain,
+    (guint8) step };
+  const FlowsigSlice slices[] = { { place, sizeof place }, input };
+
+  flowsig_write_be (place + 1, 2, index);
+  flowsig_sha_finish_slices (&salt->midstate, slices, digest);
+}
 
 static void
 find_digits (const FlowsigDigest *message, guint8 digits[N_CHAINS])
@@ -22,15 +37,15 @@ advance (const FlowsigSalt *salt, guint index, guint chain, guint first,
     guint last, FlowsigDigest *value)
 {
   for (guint step = first; step <= last; step++)
-    flowsig_hash_step (salt, index, chain, step,
-        (FlowsigSlice){ value, sizeof *value }, value);
+    hash_step (salt, index, chain, step, (FlowsigSlice){ value, sizeof *value },
+        value);
 }
 
 static void
 compress (const FlowsigSalt *salt, guint index,
     const FlowsigDigest ends[N_CHAINS], FlowsigDigest *key)
 {
-  flowsig_hash_step (salt, index, N_CHAINS, 0,
+  hash_step (salt, index, N_CHAINS, 0,
       (FlowsigSlice){ ends, FLOWSIG_ONE_TIME_SIGNATURE_SIZE }, key);
 }
 
@@ -45,6 +60,7 @@ flowsig_one_time_public_key (const FlowsigSalt *salt, const FlowsigDigest *seed,
     advance (salt, index, chain, 0, LAST_STEP, &ends[chain]);
   }
   compress (salt, index, ends, key);
+  flowsig_wipe_stack ();
 }
 
 void
@@ -60,6 +76,7 @@ flowsig_one_time_sign (const FlowsigSalt *salt, const FlowsigDigest *seed,
     advance (salt, index, chain, 0, digits[chain], &value);
     memcpy (signature + chain * sizeof value, &value, sizeof value);
   }
+  flowsig_wipe_stack ();
 }
 
 void

@@ -2,7 +2,7 @@
 /* How many shares a record needs, to arrive despite loss. */
 #pragma once
 
-#include "core/header.h"
+#include "core/proof.h"
 #include "linked/code.h"
 
 typedef struct

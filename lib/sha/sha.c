@@ -1,73 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* EVP has no way to resume from a midstate without allocating. */
-#define OPENSSL_SUPPRESS_DEPRECATED
-
 #include "sha/sha.h"
-
-#include "sha/sha-plain.h"
 
 #define BLOCK_SIZE FLOWSIG_SHA_BLOCK_SIZE
 #define END_MARK 0x80
 
-static void
-openssl_one (FlowsigShaState *state, const guint8 *blocks, gsize n_blocks)
-{
-  SHA256_CTX sha;
-
-  SHA256_Init (&sha);
-  memcpy (sha.h, state, sizeof *state);
-  SHA256_Update (&sha, blocks, n_blocks * BLOCK_SIZE);
-  memcpy (state, sha.h, sizeof *state);
-}
-
-static void
-openssl_two (FlowsigShaState *state_a, const guint8 *blocks_a,
-    FlowsigShaState *state_b, const guint8 *blocks_b, gsize n_blocks)
-{
-  openssl_one (state_a, blocks_a, n_blocks);
-  openssl_one (state_b, blocks_b, n_blocks);
-}
-
-const FlowsigShaEngine flowsig_sha_openssl_engine = { openssl_one,
-  openssl_two };
-
-static const FlowsigShaEngine *chosen_engine;
-
 void
-flowsig_sha_set_engine (const FlowsigShaEngine *engine)
+flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block)
 {
-  g_atomic_pointer_set (&chosen_engine, engine);
-}
-
-static inline const FlowsigShaEngine *
-get_engine (void)
-{
-  const FlowsigShaEngine *engine = g_atomic_pointer_get (&chosen_engine);
-
-  if (G_UNLIKELY (!engine)) {
-    engine = flowsig_sha_find_x86_engine ();
-    if (!engine)
-      engine = &flowsig_sha_openssl_engine;
-    flowsig_sha_set_engine (engine);
-  }
-  return engine;
-}
-
-void
-flowsig_sha_start (const guint8 *block, FlowsigShaState *midstate)
-{
-  SHA256_CTX sha;
-
-  SHA256_Init (&sha);
-  SHA256_Transform (&sha, block);
-  memcpy (midstate, sha.h, sizeof *midstate);
+  midstate->engine->one (&midstate->state, block, 1);
+  midstate->size += BLOCK_SIZE;
 }
 
 /* Ends the last block with the length of the whole message. */
 static inline void
-write_length (guint8 *end, guint64 rest_size)
+write_length (guint8 *end, guint64 size)
 {
-  guint64 bits = GUINT64_TO_BE ((BLOCK_SIZE + rest_size) * 8);
+  guint64 bits = GUINT64_TO_BE (size * 8);
 
   memcpy (end - sizeof bits, &bits, sizeof bits);
 }
@@ -97,12 +45,12 @@ typedef struct
 } Span;
 
 /* Turns a rest into spans of whole blocks. Only a block that straddles two
- * pieces, or has padding, is copied. */
+ * slices, or has padding, is copied. */
 typedef struct
 {
   FlowsigShaState state;
   FlowsigShaRest unread;
-  FlowsigSlice piece;
+  FlowsigSlice slice;
   guint64 size;
   gboolean is_padded;
 
@@ -115,13 +63,13 @@ typedef struct
 } Lane;
 
 static inline gboolean
-find_piece (FlowsigShaRest *unread, FlowsigSlice *piece)
+find_slice (FlowsigShaRest *unread, FlowsigSlice *slice)
 {
-  while (piece->size == 0) {
-    if (unread->n_runs > 0) {
-      *piece = *unread->runs++;
-      unread->n_runs--;
-    } else if (!flowsig_range_next (&unread->body, piece)) {
+  while (slice->size == 0) {
+    if (unread->n_slices > 0) {
+      *slice = *unread->slices++;
+      unread->n_slices--;
+    } else if (!flowsig_range_next (&unread->body, slice)) {
       return FALSE;
     }
   }
@@ -129,11 +77,11 @@ find_piece (FlowsigShaRest *unread, FlowsigSlice *piece)
 }
 
 static inline const guint8 *
-take (FlowsigSlice *piece, gsize size)
+take (FlowsigSlice *slice, gsize size)
 {
-  const guint8 *taken = piece->data;
+  const guint8 *taken = slice->data;
 
-  *piece = (FlowsigSlice){ taken + size, piece->size - size };
+  *slice = (FlowsigSlice){ taken + size, slice->size - size };
   return taken;
 }
 
@@ -152,16 +100,16 @@ lane_pad (Lane *lane, const guint8 *last_bytes, gsize size)
 }
 
 static __attribute__ ((always_inline)) inline void
-lane_fill (Lane *lane, FlowsigShaRest unread, FlowsigSlice piece)
+lane_fill (Lane *lane, FlowsigShaRest unread, FlowsigSlice slice)
 {
   gsize used = 0;
 
   memset (lane->spans, 0, sizeof lane->spans);
   lane->next_span = 0;
-  while (used < BLOCK_SIZE && find_piece (&unread, &piece)) {
-    gsize size = MIN (piece.size, BLOCK_SIZE - used);
+  while (used < BLOCK_SIZE && find_slice (&unread, &slice)) {
+    gsize size = MIN (slice.size, BLOCK_SIZE - used);
 
-    flowsig_copy (lane->joined + used, take (&piece, size), size);
+    flowsig_copy (lane->joined + used, take (&slice, size), size);
     used += size;
   }
   if (used < BLOCK_SIZE) {
@@ -169,24 +117,24 @@ lane_fill (Lane *lane, FlowsigShaRest unread, FlowsigSlice piece)
     return;
   }
 
-  gsize n_blocks = piece.size / BLOCK_SIZE;
+  gsize n_blocks = slice.size / BLOCK_SIZE;
   lane->spans[0] = (Span){ lane->joined, 1 };
-  lane->spans[1] = (Span){ take (&piece, n_blocks * BLOCK_SIZE), n_blocks };
+  lane->spans[1] = (Span){ take (&slice, n_blocks * BLOCK_SIZE), n_blocks };
   lane->size += (1 + n_blocks) * BLOCK_SIZE;
-  if (unread.n_runs == 0 && unread.body.size == 0) {
-    lane_pad (lane, piece.data, piece.size);
+  if (unread.n_slices == 0 && unread.body.size == 0) {
+    lane_pad (lane, slice.data, slice.size);
   } else {
     lane->unread = unread;
-    lane->piece = piece;
+    lane->slice = slice;
   }
 }
 
 static inline void
 lane_init (
-    Lane *lane, const FlowsigShaState *midstate, const FlowsigShaRest *rest)
+    Lane *lane, const FlowsigShaMidstate *midstate, const FlowsigShaRest *rest)
 {
-  lane->state = *midstate;
-  lane->size = 0;
+  lane->state = midstate->state;
+  lane->size = midstate->size;
   lane->is_padded = FALSE;
   lane_fill (lane, *rest, (FlowsigSlice){ 0 });
 }
@@ -194,7 +142,7 @@ lane_init (
 static void
 lane_refill (Lane *lane)
 {
-  lane_fill (lane, lane->unread, lane->piece);
+  lane_fill (lane, lane->unread, lane->slice);
 }
 
 /* What to compress next, or NULL at the end. */
@@ -219,17 +167,17 @@ span_advance (Span *span, gsize n_blocks)
 }
 
 void
-flowsig_sha_finish (const FlowsigShaState *midstate,
+flowsig_sha_finish (const FlowsigShaMidstate *midstate,
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
 {
-  const FlowsigShaEngine *engine = get_engine ();
+  const FlowsigShaEngine *engine = midstate->engine;
   Lane lanes[2];
   Span *a, *b;
 
   for (guint i = 0; i < count; i++)
     lane_init (&lanes[i], midstate, &rests[i]);
 
-  while (count == 2 && (a = lane_find_span (&lanes[0])) &&
+  while (count == 2 && engine->two && (a = lane_find_span (&lanes[0])) &&
       (b = lane_find_span (&lanes[1]))) {
     gsize n_blocks = MIN (a->n_blocks, b->n_blocks);
 
@@ -247,20 +195,21 @@ flowsig_sha_finish (const FlowsigShaState *midstate,
 }
 
 void
-flowsig_sha_finish_short (const FlowsigShaState *midstate,
+flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigShaShortRest *rests, gsize size, guint count, FlowsigDigest *digests)
 {
-  FlowsigShaState states[2] = { *midstate, *midstate };
+  const FlowsigShaEngine *engine = midstate->engine;
+  FlowsigShaState states[2] = { midstate->state, midstate->state };
 
   for (guint i = 0; i < count; i++) {
     rests[i].data[size] = END_MARK;
-    write_length (rests[i].data + BLOCK_SIZE, size);
+    write_length (rests[i].data + BLOCK_SIZE, midstate->size + size);
   }
-  if (count == 2)
-    get_engine ()->two (
-        &states[0], rests[0].data, &states[1], rests[1].data, 1);
+  if (count == 2 && engine->two)
+    engine->two (&states[0], rests[0].data, &states[1], rests[1].data, 1);
   else
-    get_engine ()->one (&states[0], rests[0].data, 1);
+    for (guint i = 0; i < count; i++)
+      engine->one (&states[i], rests[i].data, 1);
   for (guint i = 0; i < count; i++)
     write_digest (&states[i], &digests[i]);
 }

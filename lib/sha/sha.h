@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* SHA-256 of scattered bytes from a midstate, one message or two at a time.
- * Nothing here wipes its working space, so it is not for secrets. */
+ * After hashing a secret, wipe the stack. */
 #pragma once
 
 #include "base/bytes.h"
@@ -19,7 +19,7 @@ typedef struct
   guint32 words[8];
 } FlowsigShaState;
 
-/* The compression function, over a run of whole blocks. */
+/* The compression function, over whole blocks. `two` may be NULL. */
 typedef struct
 {
   void (*one) (FlowsigShaState *state, const guint8 *blocks, gsize n_blocks);
@@ -27,28 +27,42 @@ typedef struct
       FlowsigShaState *state_b, const guint8 *blocks_b, gsize n_blocks);
 } FlowsigShaEngine;
 
-extern const FlowsigShaEngine flowsig_sha_openssl_engine;
+extern const guint32 flowsig_sha_constants[64];
+extern const FlowsigShaEngine flowsig_sha_plain_engine;
+/* OpenSSL's, unless the build may not use its deprecated functions. */
+extern const FlowsigShaEngine flowsig_sha_portable_engine;
 
 /* NULL unless this is an x86-64 processor with the SHA extensions. */
 const FlowsigShaEngine *flowsig_sha_find_x86_engine (void);
 
-/* For tests. Otherwise the fastest is used. */
-void flowsig_sha_set_engine (const FlowsigShaEngine *engine);
-
-/* The state after a message's first block. */
-void flowsig_sha_start (const guint8 *block, FlowsigShaState *midstate);
-
-/* The rest of that message: the runs, then the body. */
+/* The state after `size` bytes, which are whole blocks. */
 typedef struct
 {
-  const FlowsigSlice *runs;
-  guint n_runs;
+  FlowsigShaState state;
+  gsize size;
+  const FlowsigShaEngine *engine;
+} FlowsigShaMidstate;
+
+/* Before any byte, with the fastest engine. */
+const FlowsigShaMidstate *flowsig_sha_initial (void);
+void flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block);
+
+/* The rest of a message: the slices, then the body. */
+typedef struct
+{
+  const FlowsigSlice *slices;
+  guint n_slices;
   FlowsigRange body;
 } FlowsigShaRest;
 
-/* `count` is 1 or 2. Two take little longer than one. */
-void flowsig_sha_finish (const FlowsigShaState *midstate,
+/* `count` is 1 or 2. Two may take little longer than one. */
+void flowsig_sha_finish (const FlowsigShaMidstate *midstate,
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
+
+/* The same for one rest, given as an array of slices. */
+#define flowsig_sha_finish_slices(midstate, slices, digest) \
+  flowsig_sha_finish (                                      \
+      midstate, &(FlowsigShaRest){ slices, G_N_ELEMENTS (slices) }, 1, digest)
 
 /* A rest of at most FLOWSIG_SHA_SHORT_SIZE bytes, with zeros after it. */
 typedef struct
@@ -57,6 +71,6 @@ typedef struct
 } FlowsigShaShortRest;
 
 /* The same, for rests of `size` bytes each. It writes their padding. */
-void flowsig_sha_finish_short (const FlowsigShaState *midstate,
+void flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigShaShortRest *rests, gsize size, guint count,
     FlowsigDigest *digests);

@@ -2,18 +2,17 @@
 #pragma once
 
 #include "linked/linker.h"
-#include "format/carriage.h"
 
 struct _FlowsigSigner
 {
   GObject parent;
 
-  FlowsigSealer sealer;
+  FlowsigOrigin origin;
   FlowsigLinker linker;
   gint period;
   guint max_block_size;
   gboolean flush_on_marker;
-  FlowsigCarrier carrier;
+  FlowsigPlacement placement;
 
   FlowsigPool *pool;
   /* The open block's packets that have not left yet. */
@@ -26,10 +25,20 @@ struct _FlowsigSigner
   gint64 opened_position;
   gint64 last_push;
   GQueue ready;
-
-  /* For packets of our own. */
-  guint32 own_ssrc;
-  guint16 own_seq;
-  /* The first bytes of the last RTP packet to leave. */
-  guint8 media_header[8];
 };
+
+/* That of its media and its carriers. */
+static inline const FlowsigFormat *
+flowsig_signer_get_format (const FlowsigSigner *signer)
+{
+  return signer->placement.carriage == FLOWSIG_CARRIAGE_DETACHED
+      ? &flowsig_detached_format
+      : &flowsig_rtp_format;
+}
+
+/* With one certificate piece, if there is a certificate chain. */
+gsize flowsig_tree_max_proof_size (const FlowsigOrigin *origin, guint count);
+
+/* After a failure the packets have no proofs, and must be dropped. */
+gboolean flowsig_sign_tree (FlowsigOrigin *origin, const GQueue *packets,
+    gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;

@@ -3,7 +3,6 @@
 #include "sign/signer-private.h"
 
 #include "base/error.h"
-#include "key/key-private.h"
 
 /**
  * flowsig_signer_set_key:
@@ -27,7 +26,7 @@ flowsig_signer_set_key (FlowsigSigner *signer, FlowsigKey *key, GError **error)
     return flowsig_fail (error, WRONG_HALF,
         "this is a public key, and signing needs the private one");
 
-  flowsig_sealer_set_key (&signer->sealer, key);
+  flowsig_origin_set_key (&signer->origin, key);
   return TRUE;
 }
 
@@ -90,9 +89,9 @@ flowsig_signer_set_chaining (FlowsigSigner *signer, FlowsigChaining chaining)
   g_return_if_fail ((guint) chaining <= FLOWSIG_CHAINING_ONE_TIME_CHAIN);
 
   FlowsigMode mode = FLOWSIG_MODE_TREE + (guint) chaining;
-  if (mode != signer->sealer.shape.mode)
+  if (mode != signer->origin.shape.mode)
     signer->linker.parameters.count = 0;
-  signer->sealer.shape.mode = mode;
+  signer->origin.shape.mode = mode;
 }
 
 /**
@@ -139,7 +138,7 @@ flowsig_signer_set_chain_parameters (FlowsigSigner *signer,
     chosen.values[i] = parameters[i];
   if (n_parameters > 0 &&
       (chosen.count < n_parameters ||
-          !flowsig_parameters_are_valid (signer->sealer.shape.mode, &chosen)))
+          !flowsig_parameters_are_valid (signer->origin.shape.mode, &chosen)))
     return flowsig_fail (error, SETTING,
         "these parameters do not suit the chaining; set it first, then give "
         "rising distances for EMSS, a and p for the augmented chain, or x and "
@@ -198,7 +197,7 @@ flowsig_signer_set_tree_degree (FlowsigSigner *signer, guint degree)
   g_return_if_fail (FLOWSIG_IS_SIGNER (signer));
   g_return_if_fail (degree >= 2 && degree <= FLOWSIG_MAX_BLOCK_SIZE);
 
-  signer->sealer.shape.degree = degree;
+  signer->origin.shape.degree = degree;
 }
 
 /**
@@ -215,7 +214,7 @@ flowsig_signer_set_hash_size (FlowsigSigner *signer, guint bytes)
   g_return_if_fail (
       bytes == FLOWSIG_SHORT_HASH_SIZE || bytes == FLOWSIG_DIGEST_SIZE);
 
-  signer->sealer.shape.hash_size = bytes;
+  signer->origin.shape.hash_size = bytes;
 }
 
 /**
@@ -232,7 +231,7 @@ flowsig_signer_set_carriage (FlowsigSigner *signer, FlowsigCarriage carriage)
   g_return_if_fail (FLOWSIG_IS_SIGNER (signer));
   g_return_if_fail ((guint) carriage <= FLOWSIG_CARRIAGE_DETACHED);
 
-  signer->carrier.carriage = carriage;
+  signer->placement.carriage = carriage;
 }
 
 /**
@@ -251,8 +250,8 @@ flowsig_signer_set_extension (
   g_return_if_fail (FLOWSIG_IS_SIGNER (signer));
   g_return_if_fail (id >= 1 && id <= G_MAXUINT8);
 
-  signer->carrier.extension_id = id;
-  signer->carrier.one_byte = one_byte;
+  signer->placement.extension_id = id;
+  signer->placement.one_byte = one_byte;
 }
 
 /**
@@ -276,7 +275,7 @@ flowsig_signer_set_mutable_extensions (
   for (gint id = 1; id <= G_MAXUINT8 && n_ids > 0; id++)
     if (memchr (ids, id, n_ids))
       sorted.ids[sorted.n_ids++] = (guint8) id;
-  signer->sealer.shape.mutable_ids = sorted;
+  signer->origin.shape.mutable_ids = sorted;
 }
 
 /**
@@ -293,7 +292,7 @@ flowsig_signer_set_packet_size (FlowsigSigner *signer, guint bytes)
 {
   g_return_if_fail (FLOWSIG_IS_SIGNER (signer));
 
-  signer->sealer.packet_size = bytes;
+  signer->origin.packet_size = bytes;
 }
 
 /**
@@ -310,14 +309,15 @@ flowsig_signer_set_packet_size (FlowsigSigner *signer, guint bytes)
 gsize
 flowsig_signer_get_max_overhead (FlowsigSigner *signer)
 {
-  g_return_val_if_fail (FLOWSIG_IS_SIGNER (signer) && signer->sealer.key, 0);
+  g_return_val_if_fail (FLOWSIG_IS_SIGNER (signer) && signer->origin.key, 0);
 
   guint count =
       MAX (signer->max_block_size, flowsig_signer_get_block_size (signer));
   gsize linked =
-      flowsig_linker_max_proof_size (&signer->linker, &signer->sealer, count);
-  gsize tree = flowsig_mode_is_linked (signer->sealer.shape.mode)
+      flowsig_linker_max_proof_size (&signer->linker, &signer->origin, count);
+  gsize tree = flowsig_mode_is_linked (signer->origin.shape.mode)
       ? 0
-      : flowsig_sealer_max_proof_size (&signer->sealer, count);
-  return flowsig_carrier_max_overhead (&signer->carrier, MAX (linked, tree));
+      : flowsig_tree_max_proof_size (&signer->origin, count);
+  return flowsig_signer_get_format (signer)->overhead (
+      NULL, &signer->placement, MAX (linked, tree));
 }

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Forms blocks, and hands them to the sealer or the linker. */
+/* The block scheduler: when a block closes, and what leaves with it. */
 #include "sign/signer-private.h"
 
 #include "base/error.h"
-
-#define RTP_HEADER_SIZE 12
-#define RTP_SSRC_OFFSET 8
-#define LAST_PAYLOAD_TYPE 127
+#include "verify/accept.h"
 
 G_DEFINE_FINAL_TYPE (FlowsigSigner, flowsig_signer, G_TYPE_OBJECT)
 
@@ -17,7 +14,7 @@ flowsig_signer_finalize (GObject *object)
 
   flowsig_packet_queue_clear (&self->open_block);
   flowsig_packet_queue_clear (&self->ready);
-  flowsig_sealer_clear (&self->sealer);
+  flowsig_origin_clear (&self->origin);
   flowsig_linker_clear (&self->linker);
   flowsig_pool_unref (self->pool);
 
@@ -36,12 +33,12 @@ flowsig_signer_init (FlowsigSigner *self)
   self->period = FLOWSIG_DEFAULT_PERIOD;
   self->clock = self->position = -1;
   self->max_block_size = FLOWSIG_DEFAULT_BLOCK_SIZE;
-  self->carrier.carriage = FLOWSIG_CARRIAGE_EXTENSION;
-  self->carrier.extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
-  flowsig_sealer_init (&self->sealer);
+  self->placement.extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
+  self->placement.own_ssrc = g_random_int ();
+  self->origin.shape =
+      (FlowsigHeader){ FLOWSIG_MODE_TREE, 2, FLOWSIG_SHORT_HASH_SIZE };
+  self->origin.packet_size = FLOWSIG_DEFAULT_PACKET_SIZE;
   flowsig_linker_init (&self->linker);
-  self->own_ssrc = g_random_int ();
-
   self->pool = flowsig_pool_new ();
 }
 
@@ -58,61 +55,18 @@ flowsig_signer_new (FlowsigKey *key, const gchar *context, GError **error)
 {
   g_autoptr (FlowsigSigner) signer = g_object_new (FLOWSIG_TYPE_SIGNER, NULL);
 
-  signer->sealer.context = g_strdup (context ? context : "");
+  signer->origin.context = g_strdup (context ? context : "");
   return flowsig_signer_set_key (signer, key, error) ? g_steal_pointer (&signer)
                                                      : NULL;
-}
-
-static void
-take_form (FlowsigSigner *self, FlowsigPacket *packet)
-{
-  packet->form = flowsig_carrier_choose (&self->carrier, &packet->message);
-  if (flowsig_form_get_carriage (packet->form) == FLOWSIG_CARRIAGE_EXTENSION)
-    packet->extension_id = self->carrier.extension_id;
-}
-
-/* To a player that does not look at SSRCs, a carrier is a duplicate of the last
- * packet, with a payload type to drop. No player reads trailers, but SRTP may
- * follow them, and that must never see a sequence number twice. */
-static void
-write_carrier_header (FlowsigSigner *self, guint8 header[RTP_HEADER_SIZE])
-{
-  memcpy (header, self->media_header, sizeof self->media_header);
-  header[0] = 2 << 6;
-  header[1] = LAST_PAYLOAD_TYPE -
-      ((header[1] & LAST_PAYLOAD_TYPE) == LAST_PAYLOAD_TYPE);
-  if (self->carrier.carriage == FLOWSIG_CARRIAGE_TRAILER)
-    flowsig_write_be (header + 2, 2, self->own_seq += 2);
-  /* Odd and even numbers have an SSRC each. Neither ever has two in a row, so
-   * RTP sessions keep both on probation. */
-  flowsig_write_be (
-      header + RTP_SSRC_OFFSET, 4, self->own_ssrc ^ (header[3] & 1));
-}
-
-static FlowsigPacket *
-make_carrier (FlowsigSigner *self)
-{
-  FlowsigPacket *packet =
-      flowsig_pool_acquire (self->pool, NULL, 0, NULL, NULL);
-
-  if (self->carrier.carriage != FLOWSIG_CARRIAGE_DETACHED) {
-    guint8 *header =
-        flowsig_byte_array_grow (packet->message.head, RTP_HEADER_SIZE);
-
-    write_carrier_header (self, header);
-    packet->traffic = FLOWSIG_TRAFFIC_RTP;
-    packet->ssrc = (gint64) flowsig_read_be (header + RTP_SSRC_OFFSET, 4);
-    take_form (self, packet);
-  }
-  flowsig_linker_fill_carrier (&self->linker, packet);
-  return packet;
 }
 
 static void
 send_stranded_shares (FlowsigSigner *self)
 {
   while (self->linker.stranded.length > 0)
-    flowsig_packet_queue_push (&self->ready, make_carrier (self));
+    flowsig_packet_queue_push (&self->ready,
+        flowsig_linker_pop_carrier (&self->linker, self->pool,
+            flowsig_signer_get_format (self), &self->placement));
 }
 
 static void
@@ -125,7 +79,7 @@ strand_shares (FlowsigSigner *self)
 static gboolean
 is_linked (const FlowsigSigner *self)
 {
-  return self->linker.key || flowsig_mode_is_linked (self->sealer.shape.mode);
+  return self->linker.key || flowsig_mode_is_linked (self->origin.shape.mode);
 }
 
 static guint
@@ -139,26 +93,31 @@ static gboolean
 send_packets (FlowsigSigner *self, gboolean closes, gint64 now, GError **error)
 {
   GQueue *packets = &self->open_block;
-  gboolean is_rtcp = packets->head &&
-      ((FlowsigPacket *) packets->head->data)->form == FLOWSIG_FORM_RTCP;
+  const FlowsigPacket *first = g_queue_peek_head (packets);
+  /* A linked block keeps the key that it began with. */
+  g_autoptr (FlowsigKey) open_key =
+      self->linker.key ? flowsig_key_ref (self->linker.key) : NULL;
 
   /* Shares that these packets cannot take along go first, or the packets would
    * be proved before the earlier ones. */
-  if (!flowsig_linker_takes_shares (&self->linker, &self->sealer))
+  if (!flowsig_linker_takes_shares (&self->linker, &self->origin))
     strand_shares (self);
 
-  gboolean sent = is_linked (self) && !is_rtcp
+  gboolean sent = is_linked (self) && !(first && first->format->is_urgent)
       ? flowsig_linker_link (
-            &self->linker, &self->sealer, packets, closes, now, error)
-      : flowsig_sealer_seal (&self->sealer, packets, now, error);
+            &self->linker, &self->origin, packets, closes, now, error)
+      : flowsig_sign_tree (&self->origin, packets, now, error);
 
   if (!sent)
     flowsig_packet_queue_clear (packets);
+  self->origin.has_signed |= sent;
+  for (const GList *link = packets->head; link; link = link->next)
+    flowsig_accept_own (link->data, open_key ? open_key : self->origin.key);
 
   const FlowsigPacket *last = g_queue_peek_tail (packets);
-  if (last && last->traffic == FLOWSIG_TRAFFIC_RTP)
-    memcpy (self->media_header, last->message.head->data,
-        sizeof self->media_header);
+  if (last && last->head->len >= sizeof self->placement.last_head)
+    memcpy (self->placement.last_head, last->head->data,
+        sizeof self->placement.last_head);
   flowsig_packet_queue_move (&self->ready, packets);
   send_stranded_shares (self);
   return sent;
@@ -193,7 +152,7 @@ gboolean
 flowsig_signer_close_block (FlowsigSigner *signer, gint64 now, GError **error)
 {
   g_return_val_if_fail (
-      FLOWSIG_IS_SIGNER (signer) && signer->sealer.key, FALSE);
+      FLOWSIG_IS_SIGNER (signer) && signer->origin.key, FALSE);
 
   return block_size (signer) == 0 || send_packets (signer, TRUE, now, error);
 }
@@ -254,23 +213,19 @@ flowsig_signer_get_deadline (FlowsigSigner *signer)
 }
 
 static gboolean
-choose_form (FlowsigSigner *self, FlowsigPacket *packet, GError **error)
+place_proof (FlowsigSigner *self, FlowsigPacket *packet, GError **error)
 {
-  gsize size = packet->message.body.size;
-
-  if (self->carrier.carriage == FLOWSIG_CARRIAGE_DETACHED)
-    return TRUE;
-  if (size > FLOWSIG_RTP_MAX_SIZE)
+  if (self->placement.carriage == FLOWSIG_CARRIAGE_DETACHED)
+    packet->format = &flowsig_detached_format;
+  else if (packet->body.size > FLOWSIG_MAX_DATAGRAM_SIZE)
     return flowsig_fail (error, NOT_RTP,
-        "it has %" G_GSIZE_FORMAT " bytes, and the limit is %d", size,
-        FLOWSIG_RTP_MAX_SIZE);
-
-  flowsig_packet_classify (packet);
-  if (packet->ssrc < 0)
+        "it has %" G_GSIZE_FORMAT " bytes, and the limit is %d",
+        packet->body.size, FLOWSIG_MAX_DATAGRAM_SIZE);
+  else if (!flowsig_packet_recognize (packet) || packet->ssrc < 0)
     return flowsig_fail (
         error, NOT_RTP, "it has no complete RTP or RTCP header");
 
-  take_form (self, packet);
+  packet->format->place (packet, &self->placement);
   return TRUE;
 }
 
@@ -330,13 +285,12 @@ static gboolean
 add_packet (
     FlowsigSigner *self, FlowsigPacket *packet, gint64 now, GError **error)
 {
-  const GByteArray *head = packet->message.head;
   gint64 clock = self->clock < 0 ? now : self->clock;
 
   if ((block_is_due (self, clock) &&
           !flowsig_signer_close_block (self, now, error)) ||
-      !choose_form (self, packet, error) ||
-      (packet->form == FLOWSIG_FORM_RTCP && is_linked (self) &&
+      !place_proof (self, packet, error) ||
+      (packet->format->is_urgent && is_linked (self) &&
           !flowsig_signer_close_block (self, now, error))) {
     flowsig_packet_unref (packet);
     return FALSE;
@@ -347,18 +301,17 @@ add_packet (
   if (block_size (self) == 0 || self->opened_position < 0)
     self->opened_position = self->position;
   /* RTCP takes no shares along, so it must not put off their carriers. */
-  if (packet->form != FLOWSIG_FORM_RTCP)
+  if (!packet->format->is_urgent)
     self->last_push = clock;
   flowsig_packet_queue_push (&self->open_block, packet);
 
-  /* RTCP measures time and asks for repairs, so it does not wait. */
   if (block_size (self) >= self->max_block_size || self->period == 0 ||
-      packet->form == FLOWSIG_FORM_RTCP ||
-      (self->flush_on_marker && head->len > 0 &&
-          head->data[1] & FLOWSIG_RTP_MARKER_BIT))
+      packet->format->is_urgent ||
+      (self->flush_on_marker && packet->format->ends_frame &&
+          packet->format->ends_frame (packet)))
     return send_packets (self, TRUE, now, error);
 
-  guint stride = flowsig_linker_get_stride (&self->linker, &self->sealer);
+  guint stride = flowsig_linker_get_stride (&self->linker, &self->origin);
   return stride == 0 || self->open_block.length % stride != 0 ||
       send_packets (self, FALSE, now, error);
 }
@@ -381,7 +334,7 @@ flowsig_signer_push (
     FlowsigSigner *signer, GBytes *data, gint64 now, GError **error)
 {
   g_return_val_if_fail (
-      FLOWSIG_IS_SIGNER (signer) && signer->sealer.key, FALSE);
+      FLOWSIG_IS_SIGNER (signer) && signer->origin.key, FALSE);
   g_return_val_if_fail (data != NULL, FALSE);
 
   return add_packet (
@@ -410,7 +363,7 @@ flowsig_signer_push_slices (FlowsigSigner *signer, const FlowsigSlice *slices,
     GError **error)
 {
   g_return_val_if_fail (
-      FLOWSIG_IS_SIGNER (signer) && signer->sealer.key, FALSE);
+      FLOWSIG_IS_SIGNER (signer) && signer->origin.key, FALSE);
 
   return add_packet (signer,
       flowsig_pool_acquire (signer->pool, slices, n_slices, user_data, release),
@@ -450,7 +403,7 @@ flowsig_signer_discard (FlowsigSigner *signer)
   for (guint left = signer->ready.length; left > 0; left--) {
     FlowsigPacket *packet = flowsig_packet_queue_pop (&signer->ready);
 
-    if (packet->verdict == FLOWSIG_VERDICT_CARRIER)
+    if (packet->refusal == FLOWSIG_REFUSAL_CARRIER)
       flowsig_packet_queue_push (&signer->ready, packet);
     else
       flowsig_packet_unref (packet);

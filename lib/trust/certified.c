@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/certified.h"
 
-#include "base/budget.h"
 #include "trust/pieces.h"
 
 #define N_SENDERS 4096
@@ -50,7 +49,7 @@ struct _FlowsigCertified
 {
   FlowsigAuthority *authority;
   FlowsigPiecePool *pieces;
-  FlowsigBudget budget;
+  FlowsigThrottle chain_checks;
   FlowsigThrottle *throttle;
   gboolean keeps_invalid;
   /* Owns the entries. */
@@ -77,6 +76,7 @@ flowsig_certified_new (FlowsigAuthority *authority, FlowsigThrottle *throttle)
 
   certified->authority = authority;
   certified->throttle = throttle;
+  certified->chain_checks.rate = FLOWSIG_CHAIN_CHECKS_PER_SECOND;
   certified->pieces = flowsig_piece_pool_new ();
   certified->by_chain_id =
       g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, entry_free);
@@ -89,7 +89,7 @@ flowsig_certified_free (FlowsigCertified *certified)
 {
   g_hash_table_unref (certified->by_hint);
   g_hash_table_unref (certified->by_chain_id);
-  flowsig_piece_pool_free (certified->pieces);
+  g_free (certified->pieces);
   flowsig_authority_free (certified->authority);
   g_free (certified);
 }
@@ -163,9 +163,7 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   g_autoptr (GBytes) chain =
       flowsig_piece_pool_join (certified->pieces, sender->chain_id, &followed);
   flowsig_throttle_charge (certified->throttle, followed * PIECE_COST);
-  if (!chain ||
-      !flowsig_budget_spend (
-          &certified->budget, FLOWSIG_CHAIN_CHECKS_PER_SECOND, now))
+  if (!chain || !flowsig_throttle_take (&certified->chain_checks, now))
     return FALSE;
 
   g_autoptr (FlowsigKey) key = flowsig_authority_check (
@@ -279,8 +277,18 @@ find_run (Entry *entry, guint32 instance)
   return NULL;
 }
 
+static gboolean
+has_first_piece (FlowsigSlice pieces)
+{
+  for (gsize at = 0; at < pieces.size; at += FLOWSIG_PIECE_SIZE)
+    if (flowsig_piece_is_first ((const guint8 *) pieces.data + at))
+      return TRUE;
+  return FALSE;
+}
+
 static void
-note_carried (FlowsigCertified *certified, const FlowsigPacket *packet)
+note_carried (FlowsigCertified *certified, const FlowsigPacket *packet,
+    const FlowsigKey *signer)
 {
   Entry *entry = packet->chain_id
       ? g_hash_table_lookup (certified->by_chain_id, &packet->chain_id)
@@ -291,16 +299,16 @@ note_carried (FlowsigCertified *certified, const FlowsigPacket *packet)
   if (entry->introduction == 0)
     entry->introduction = ++certified->introductions;
   /* Only a first piece stands for its whole chain. */
-  if (!packet->starts_chain ||
-      !flowsig_key_equal (entry->trusted.key, packet->signer))
+  if (!has_first_piece (packet->proof.pieces) ||
+      !flowsig_key_equal (entry->trusted.key, signer))
     return;
 
-  Run *run = find_run (entry, packet->instance);
+  Run *run = find_run (entry, packet->proof.header.instance);
   if (!run) {
     run = &entry->runs[entry->n_runs++ % RUNS_PER_CHAIN];
-    *run = (Run){ packet->instance };
+    *run = (Run){ packet->proof.header.instance };
   }
-  run->time_ms = MAX (run->time_ms, packet->time_ms);
+  run->time_ms = MAX (run->time_ms, packet->proof.header.time_ms);
 }
 
 /* Best is the chain that this run sent last, then one that another run of its
@@ -322,17 +330,18 @@ rank (Entry *entry, guint32 instance)
 
 FlowsigKey *
 flowsig_certified_name (FlowsigCertified *certified,
-    const FlowsigPacket *packet, const GPtrArray *found, gint64 now)
+    const FlowsigPacket *packet, const FlowsigKey *signer,
+    const GPtrArray *found, gint64 now)
 {
   FlowsigKey *otherwise = NULL;
   Entry *best = NULL;
   guint64 best_rank = 0;
 
-  note_carried (certified, packet);
+  note_carried (certified, packet, signer);
   for (guint i = 0; i < found->len; i++) {
     FlowsigTrustedKey *trusted = found->pdata[i];
 
-    if (!flowsig_key_equal (trusted->key, packet->signer))
+    if (!flowsig_key_equal (trusted->key, signer))
       continue;
     if (!trusted->is_certified) {
       otherwise = trusted->key;
@@ -340,7 +349,7 @@ flowsig_certified_name (FlowsigCertified *certified,
     }
 
     Entry *entry = found->pdata[i];
-    guint64 own_rank = rank (entry, packet->instance);
+    guint64 own_rank = rank (entry, packet->proof.header.instance);
     otherwise = entry->unnamed;
     if (own_rank > best_rank) {
       best = entry;

@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "format/packet-private.h"
 #include "trust/trusted.h"
 #include "trust/authority.h"
 
@@ -40,9 +39,10 @@ void flowsig_certified_find (
     FlowsigCertified *certified, guint32 hint, gint64 now, GPtrArray *found);
 
 /* The signer of an authentic packet, with the name to show; borrowed. `found`
- * has the trusted keys that the packet was judged under. */
+ * has the trusted keys that the packet was checked under. */
 FlowsigKey *flowsig_certified_name (FlowsigCertified *certified,
-    const FlowsigPacket *packet, const GPtrArray *found, gint64 now);
+    const FlowsigPacket *packet, const FlowsigKey *signer,
+    const GPtrArray *found, gint64 now);
 
 /* Why the last chain that came with this hint was refused, or NULL. */
 const gchar *flowsig_certified_get_problem (

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/pieces.h"
 
-#include "core/hash.h"
+#include "sha/sha.h"
 
 #define FIRST 0x80
 #define LAST 0x40
@@ -36,9 +36,12 @@ struct _FlowsigPiecePool
 static guint64
 piece_id (const guint8 *piece)
 {
+  static const gchar label[] = "flowsig piece";
+  const FlowsigSlice slices[] = { { label, sizeof label },
+    { piece, FLOWSIG_PIECE_SIZE } };
   FlowsigDigest digest;
 
-  flowsig_hash_piece ((FlowsigSlice){ piece, FLOWSIG_PIECE_SIZE }, &digest);
+  flowsig_sha_finish_slices (flowsig_sha_initial (), slices, &digest);
   return flowsig_read_be (digest.data, ID_SIZE);
 }
 
@@ -76,12 +79,6 @@ flowsig_piece_pool_new (void)
 
   pool->scatter = (guint64) g_rand_int (random) << 32 | g_rand_int (random) | 1;
   return pool;
-}
-
-void
-flowsig_piece_pool_free (FlowsigPiecePool *pool)
-{
-  g_free (pool);
 }
 
 /* The slot that has the id, or else the one to replace. */

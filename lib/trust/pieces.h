@@ -6,9 +6,9 @@
  * place. */
 #pragma once
 
+#include "core/proof.h"
 #include "key/certificate.h"
 
-#define FLOWSIG_PIECE_SIZE 41
 #define FLOWSIG_MAX_PIECES_IN_PACKET 255
 
 /* Returns the pieces in order. */
@@ -16,11 +16,10 @@ GBytes *flowsig_pieces_cut (FlowsigSlice chain);
 
 gboolean flowsig_piece_is_first (const guint8 *piece);
 
-/* The latest pieces received, in bounded memory. */
+/* The latest pieces received, in bounded memory. Free it with g_free(). */
 typedef struct _FlowsigPiecePool FlowsigPiecePool;
 
 FlowsigPiecePool *flowsig_piece_pool_new (void);
-void flowsig_piece_pool_free (FlowsigPiecePool *pool);
 
 /* Gives the piece's id, and returns whether the piece is new. */
 gboolean flowsig_piece_pool_add (

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/requested.h"
 
-#include "base/budget.h"
-#include "key/key-private.h"
-
 #define N_REFUSALS 256
 #define RETRY_INTERVAL G_TIME_SPAN_SECOND
 
@@ -26,7 +23,7 @@ struct _FlowsigRequested
   GDestroyNotify destroy;
 
   GHashTable *entries;
-  FlowsigBudget budget;
+  FlowsigThrottle requests;
   Refusal refusals[N_REFUSALS];
 };
 
@@ -43,6 +40,7 @@ flowsig_requested_new (
 {
   FlowsigRequested *requested = g_new0 (FlowsigRequested, 1);
 
+  requested->requests.rate = FLOWSIG_KEY_REQUESTS_PER_SECOND;
   requested->func = func;
   requested->user_data = user_data;
   requested->destroy = destroy;
@@ -102,8 +100,7 @@ flowsig_requested_ask (
 
   if ((refusal->name == name && now >= refusal->at &&
           now - refusal->at < RETRY_INTERVAL) ||
-      !flowsig_budget_spend (
-          &requested->budget, FLOWSIG_KEY_REQUESTS_PER_SECOND, now))
+      !flowsig_throttle_take (&requested->requests, now))
     return NULL;
 
   g_autoptr (FlowsigKey) key =

@@ -3,18 +3,20 @@
 
 #include "trust/keyring-private.h"
 #include "trust/pieces.h"
-#include "format/rtcp.h"
+#include "format/format.h"
+#include "trust/keyring-private.h"
 
 void
-flowsig_trust_init (FlowsigTrust *trust, FlowsigThrottle *throttle)
+flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates)
 {
-  trust->throttle = throttle;
+  trust->gates = gates;
+  trust->context = g_ref_string_new ("");
   trust->pinned = g_ptr_array_new_with_free_func (flowsig_trusted_key_free);
   trust->pinned_by_hint = flowsig_hint_table_new ();
   trust->refused_pins = g_hash_table_new (NULL, NULL);
   trust->found = g_ptr_array_new ();
   trust->found_hint = -1;
-  trust->speakers = g_array_new (FALSE, FALSE, sizeof (guint32));
+  trust->sources = g_array_new (FALSE, FALSE, sizeof (guint32));
 }
 
 void
@@ -27,7 +29,8 @@ flowsig_trust_clear (FlowsigTrust *trust)
   g_clear_pointer (&trust->requested, flowsig_requested_free);
   g_clear_pointer (&trust->bindings, flowsig_bindings_free);
   g_ptr_array_unref (trust->found);
-  g_array_unref (trust->speakers);
+  g_array_unref (trust->sources);
+  g_ref_string_release (trust->context);
 }
 
 static void
@@ -69,7 +72,8 @@ flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring)
   else if (trust->certified)
     flowsig_certified_set_authority (trust->certified, authority);
   else
-    trust->certified = flowsig_certified_new (authority, trust->throttle);
+    trust->certified = flowsig_certified_new (
+        authority, &trust->gates->throttles[FLOWSIG_WORK_CERTIFICATES]);
 
   if (trust->requested)
     flowsig_requested_forget (trust->requested);
@@ -77,27 +81,21 @@ flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring)
   trust->bindings = flowsig_bindings_new (keyring->bindings);
 }
 
-static void
-list_speakers (FlowsigTrust *trust, const FlowsigPacket *packet)
+void
+flowsig_trust_set_context (FlowsigTrust *trust, const gchar *context)
 {
-  guint32 ssrc = (guint32) packet->ssrc;
-
-  g_array_set_size (trust->speakers, 0);
-  if (packet->form == FLOWSIG_FORM_RTCP) {
-    g_autoptr (GBytes) compound = flowsig_packet_dup_data (packet);
-
-    flowsig_rtcp_list_speakers (flowsig_slice_of (compound), trust->speakers);
-  } else {
-    g_array_append_val (trust->speakers, ssrc);
-  }
+  g_ref_string_release (trust->context);
+  trust->context = g_ref_string_new (context);
+  trust->context_serial++;
+  trust->found_hint = -1;
 }
 
 static gboolean
 may_speak (const FlowsigTrust *trust, const FlowsigTrustedKey *trusted,
     gboolean is_requested)
 {
-  for (guint i = 0; i < trust->speakers->len; i++) {
-    guint32 ssrc = g_array_index (trust->speakers, guint32, i);
+  for (guint i = 0; i < trust->sources->len; i++) {
+    guint32 ssrc = g_array_index (trust->sources, guint32, i);
 
     if (trust->bindings &&
         !flowsig_bindings_allow (trust->bindings, ssrc, trusted->key))
@@ -113,44 +111,57 @@ may_speak (const FlowsigTrust *trust, const FlowsigTrustedKey *trusted,
   return TRUE;
 }
 
-static gboolean
-has_only_pins (const FlowsigTrust *trust)
-{
-  return !trust->certified && !trust->bindings &&
-      (!trust->requested || flowsig_requested_is_empty (trust->requested));
-}
-
-/* A held packet comes here again, without its pieces. */
+/* Leaves in `found` the keys that may speak for every source in the packet. */
 static void
-learn_from_pieces (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
+check_sources (FlowsigTrust *trust, const FlowsigPacket *packet,
+    const FlowsigTrustedKey *requested)
 {
-  FlowsigSlice pieces = packet->pieces;
+  GPtrArray *found = trust->found;
 
-  if (pieces.size == 0)
-    return;
-  packet->chain_id = flowsig_certified_add_pieces (
-      trust->certified, pieces, packet->key_hint, now);
-  packet->starts_chain = FALSE;
-  for (gsize at = 0; at < pieces.size; at += FLOWSIG_PIECE_SIZE)
-    packet->starts_chain |=
-        flowsig_piece_is_first ((const guint8 *) pieces.data + at);
+  g_array_set_size (trust->sources, 0);
+  if (packet->format->list_sources)
+    packet->format->list_sources (packet, trust->sources);
+  else
+    g_array_append_vals (
+        trust->sources, &(guint32){ (guint32) packet->ssrc }, 1);
+  for (guint i = found->len; i-- > 0;)
+    if (!may_speak (trust, found->pdata[i], found->pdata[i] == requested))
+      g_ptr_array_remove_index (found, i);
 }
 
-FlowsigVerdict
+/* What has verified in one context says nothing about another. */
+static void
+find_history (FlowsigTrust *trust, FlowsigTrustedKey *trusted)
+{
+  if (trusted->history && trusted->context_serial == trust->context_serial)
+    return;
+  g_clear_pointer (&trusted->history, flowsig_history_release);
+  trusted->history = flowsig_replay_use_history (
+      trust->gates->replay, trusted->key, trust->context);
+  trusted->context_serial = trust->context_serial;
+}
+
+void
+flowsig_trust_learn (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
+{
+  if (trust->certified)
+    packet->chain_id = flowsig_certified_add_pieces (trust->certified,
+        packet->proof.pieces, packet->proof.header.key_hint, now);
+}
+
+FlowsigRefusal
 flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
 {
   GPtrArray *found = trust->found;
   FlowsigTrustedKey *requested = NULL;
-  guint32 hint = packet->key_hint;
+  guint32 hint = packet->proof.header.key_hint;
 
   if (trust->found_hint == hint)
-    return FLOWSIG_VERDICT_WRONG_SIGNER;
+    return FLOWSIG_NO_REFUSAL;
   trust->found_hint = -1;
   g_ptr_array_set_size (found, 0);
-  if (trust->certified) {
-    learn_from_pieces (trust, packet, now);
+  if (trust->certified)
     flowsig_certified_find (trust->certified, hint, now, found);
-  }
   flowsig_hint_table_find (trust->pinned_by_hint, hint, found);
 
   if (trust->requested && packet->ssrc >= 0) {
@@ -169,31 +180,15 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
     if (!packet->certificate_problem && trust->certified)
       packet->certificate_problem =
           flowsig_certified_get_problem (trust->certified, hint);
-    return FLOWSIG_VERDICT_UNKNOWN_KEY;
+    return FLOWSIG_REFUSAL_UNKNOWN_KEY;
   }
 
-  if (has_only_pins (trust))
+  if (packet->ssrc >= 0 && (trust->bindings || requested))
+    check_sources (trust, packet, requested);
+  for (guint i = 0; i < found->len; i++)
+    find_history (trust, found->pdata[i]);
+  if (!trust->certified && !trust->bindings &&
+      (!trust->requested || flowsig_requested_is_empty (trust->requested)))
     trust->found_hint = hint;
-  if (packet->ssrc >= 0 && (trust->bindings || requested)) {
-    list_speakers (trust, packet);
-    for (guint i = found->len; i-- > 0;)
-      if (!may_speak (trust, found->pdata[i], found->pdata[i] == requested))
-        g_ptr_array_remove_index (found, i);
-  }
-  return FLOWSIG_VERDICT_WRONG_SIGNER;
-}
-
-void
-flowsig_trust_name_signer (
-    FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
-{
-  if (!trust->certified || !packet->signer)
-    return;
-
-  FlowsigKey *named =
-      flowsig_certified_name (trust->certified, packet, trust->found, now);
-  if (named != packet->signer) {
-    flowsig_key_unref (packet->signer);
-    packet->signer = flowsig_key_ref (named);
-  }
+  return found->len > 0 ? FLOWSIG_NO_REFUSAL : FLOWSIG_REFUSAL_WRONG_SIGNER;
 }

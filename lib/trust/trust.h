@@ -2,14 +2,19 @@
 /* Everything that decides which keys may have signed a packet. */
 #pragma once
 
+#include "gate/gate.h"
 #include "trust/bindings.h"
 #include "trust/certified.h"
-#include "format/packet-private.h"
 #include "trust/requested.h"
 
 typedef struct
 {
-  FlowsigThrottle *throttle;
+  /* Borrowed. They bound the work on certificates, and keep each key's history.
+   */
+  FlowsigGates *gates;
+  GRefString *context;
+  guint64 context_serial;
+
   GPtrArray *pinned;
   GHashTable *pinned_by_hint;
   /* Why a pinned certificate is refused, by its key's hint. */
@@ -23,20 +28,18 @@ typedef struct
   GPtrArray *found;
   /* The hint, if nothing else decided that and it found a key; or -1. */
   gint64 found_hint;
-  GArray *speakers;
+  GArray *sources;
 } FlowsigTrust;
 
-/* The throttle, which is borrowed, bounds the work on certificates. */
-void flowsig_trust_init (FlowsigTrust *trust, FlowsigThrottle *throttle);
+void flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates);
 void flowsig_trust_clear (FlowsigTrust *trust);
 void flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring);
+void flowsig_trust_set_context (FlowsigTrust *trust, const gchar *context);
 
-/* Fills `found`, after learning from the packet's certificate pieces. Returns
- * the packet's verdict in case that is empty. */
-FlowsigVerdict flowsig_trust_find (
+/* Takes in the packet's certificate pieces. Once for each packet. */
+void flowsig_trust_learn (
     FlowsigTrust *trust, FlowsigPacket *packet, gint64 now);
 
-/* For a packet that has been judged under `found`. If it passed, its signer
- * gets the name of the chain that authentic packets carry. */
-void flowsig_trust_name_signer (
-    FlowsigTrust *trust, FlowsigPacket *packet, gint64 now);
+/* Puts at least one key in `found`, or gives the reason that there is none. */
+FlowsigRefusal flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet,
+    gint64 now) G_GNUC_WARN_UNUSED_RESULT;

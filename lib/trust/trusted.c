@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/trusted.h"
 
-#include "key/key-private.h"
-
 gpointer
 flowsig_trusted_key_new (FlowsigKey *key, gsize size)
 {

@@ -7,7 +7,7 @@
 typedef struct
 {
   FlowsigKey *key;
-  /* Found when first needed, and again when the verifier's context changes. */
+  /* Its replay state, in the context with that serial number. */
   FlowsigHistory *history;
   guint64 context_serial;
   /* When a packet last passed under it, or 0. */

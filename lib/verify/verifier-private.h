@@ -1,15 +1,65 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <flowsig/verifier.h>
+#include "linked/hold.h"
 
-/* For a recording, after the keyring is set: each packet is judged at its own
- * signed time, under any extension id, however often and late it comes. The
- * caller must look for duplicates itself. */
-void flowsig_verifier_start_audit (FlowsigVerifier *verifier);
+#define FLOWSIG_MAX_PROVISIONAL_BLOCKS 256
 
-/* Makes the choice of packets to check under a flood repeatable. */
-void flowsig_verifier_seed (FlowsigVerifier *verifier, guint32 seed);
+/* Where live media and recordings differ. */
+typedef struct
+{
+  /* As a format's own. */
+  FlowsigRefusal (*detach) (FlowsigVerifier *self, FlowsigPacket *packet);
+  FlowsigRefusal (*verify_tree) (
+      FlowsigVerifier *self, FlowsigPacket *packet, gint64 now);
+  FlowsigHoldRules linked;
+  /* Held packets are never overdue. */
+  gboolean is_timeless;
+} FlowsigRules;
 
-/* The work that has been charged to its throttles, in P-256 checks. */
-gdouble flowsig_verifier_get_waste (const FlowsigVerifier *verifier);
+extern const FlowsigRules flowsig_live_rules;
+
+/* A block that has passed only some levels may be forged, so it stays out of
+ * the replay state, and refuses nothing but exact copies. */
+typedef struct
+{
+  FlowsigBlock *block;
+  guint8 seen[FLOWSIG_MAX_BLOCK_SIZE / 8];
+} FlowsigProvisional;
+
+struct _FlowsigVerifier
+{
+  GObject parent;
+
+  FlowsigRules rules;
+  guint extension_id;
+  guint level;
+  FlowsigGates gates;
+  FlowsigTrust trust;
+  FlowsigHold *hold;
+  FlowsigPool *pool;
+  GQueue done;
+
+  FlowsigProvisional provisional[FLOWSIG_MAX_PROVISIONAL_BLOCKS];
+
+  /* A recording's blocks, their memory, and the last time that a record gave.
+   */
+  GHashTable *blocks;
+  gsize block_memory;
+  gint64 recorded_time;
+};
+
+/* Calls `verify` with each key that has been found, until one is not refused.
+ * `first` has verified the block if any has, which spares the others a check.
+ */
+FlowsigRefusal flowsig_verifier_try_keys (FlowsigVerifier *self,
+    FlowsigPacket *packet, guint first, gint64 now,
+    FlowsigRefusal (*verify) (FlowsigVerifier *self, FlowsigPacket *packet,
+        FlowsigTrustedKey *trusted, gint64 now));
+
+/* Whether a block that has not verified gets only some of its levels checked;
+ * and the verdict on its packet if so. */
+gboolean flowsig_levels_apply (FlowsigVerifier *self, const FlowsigProof *proof,
+    const FlowsigKey *key, gint64 now);
+FlowsigRefusal flowsig_levels_verify (FlowsigVerifier *self,
+    FlowsigPacket *packet, FlowsigTrustedKey *trusted, gint64 now);

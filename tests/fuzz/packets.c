@@ -5,8 +5,9 @@
 #include "key/key-private.h"
 #include "pki.h"
 #include "samples.h"
-#include "linked/link.h"
-#include "format/rtcp.h"
+#include "core/build.h"
+#include "format/rtp.h"
+#include "linked/onetime.h"
 
 #define MAX_PACKETS 64
 
@@ -35,6 +36,7 @@ static FlowsigKey *keys[9];
 static const gchar *root_file;
 static FlowsigKeyring *keyrings[4];
 static gboolean any_signature_passes;
+static FlowsigPool *pool;
 
 /* The linker sends the library's calls to the __wrap_ ones. */
 __typeof__ (flowsig_key_verify) __wrap_flowsig_key_verify;
@@ -85,55 +87,61 @@ check_record (FlowsigSlice bytes, gsize signature_size)
 }
 
 static void
-check_link (const FlowsigProof *proof, FlowsigSlice bytes)
+check_link (FlowsigPacket *packet)
 {
-  const FlowsigHeader *header = &proof->header;
-  g_autofree guint8 *written = g_malloc (bytes.size);
-  guint8 *rest = flowsig_linked_proof_start (written, header, proof->form,
-      proof->index, proof->pieces, proof->repeats, proof->is_carrier);
+  g_autoptr (FlowsigPacket) written =
+      flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
+  const FlowsigProof *proof = &packet->proof;
   FlowsigLink link;
 
-  if (!flowsig_link_parse (&link, proof))
+  if (!flowsig_link_parse (&link, packet))
     return;
-  g_assert_cmpuint (flowsig_link_size (header, &link), ==, proof->rest_size);
   g_assert_cmpuint (
-      flowsig_link_covered_size (&link, bytes.size), <=, bytes.size);
+      flowsig_link_size (&proof->header, &link), ==, proof->rest.size);
+  g_assert_cmpuint (link.code.size +
+          (link.one_time_signature ? FLOWSIG_ONE_TIME_SIGNATURE_SIZE : 0),
+      <=, proof->bytes.size);
 
   FlowsigLink again = link;
-  flowsig_link_lay_out (header, &again, rest);
-  copy_into (again.hashes, link.hashes, link.n_hashes * header->hash_size);
+  written->proof = *proof;
+  flowsig_link_lay_out (
+      &again, written, (proof->flags & FLOWSIG_FLAG_CARRIER) != 0);
+  copy_into (
+      again.hashes, link.hashes, link.n_hashes * proof->header.hash_size);
   copy_into (again.share.data, link.share.data, link.code.size);
   if (link.one_time_signature)
     copy_into (again.one_time_signature, link.one_time_signature,
-        (gsize) (proof->rest + proof->rest_size - link.one_time_signature));
-  g_assert_cmpmem (written, bytes.size, bytes.data, bytes.size);
+        FLOWSIG_ONE_TIME_SIGNATURE_SIZE);
+  g_assert_cmpmem (written->storage->data, written->storage->len,
+      proof->bytes.data, proof->bytes.size);
 }
 
 static void
 check_proof (FlowsigSlice bytes)
 {
   g_autoptr (GBytes) exact = fuzz_copy (bytes);
-  FlowsigBlockHeader encoded;
-  FlowsigProof proof;
+  g_autoptr (FlowsigPacket) packet =
+      flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
+  FlowsigProof *proof = &packet->proof;
+  FlowsigBlockHeader read, encoded;
 
-  if (!flowsig_proof_parse (&proof, g_bytes_get_data (exact, NULL), bytes.size))
+  if (!flowsig_proof_parse (proof, flowsig_slice_of (exact)))
     return;
-  if (flowsig_mode_is_linked (proof.header.mode)) {
-    check_link (&proof, bytes);
+  if (flowsig_mode_is_linked (proof->header.mode)) {
+    check_link (packet);
     return;
   }
 
   g_autofree guint8 *written = g_malloc (bytes.size);
-  copy_into (flowsig_proof_start (written, &proof.block_header, proof.form,
-                 proof.index, proof.pieces),
-      proof.rest, proof.rest_size);
+  flowsig_proof_get_block_header (proof, &read);
+  copy_into (flowsig_proof_start (written, &read, proof), proof->rest.data,
+      proof->rest.size);
   g_assert_cmpmem (written, bytes.size, bytes.data, bytes.size);
 
   /* Fields that need not be understood are skipped, and so are not written. */
-  flowsig_header_encode (&proof.header, &encoded);
-  if (encoded.size >= proof.block_header.size)
-    g_assert_cmpmem (encoded.data, encoded.size, proof.block_header.data,
-        proof.block_header.size);
+  flowsig_header_encode (&proof->header, &encoded);
+  if (encoded.size >= read.size)
+    g_assert_cmpmem (encoded.data, encoded.size, read.data, read.size);
 }
 
 /* Does to a signed head what a relay may: drops the padding from `start` to the
@@ -172,47 +180,39 @@ find_element (const GByteArray *head, guint id)
 /* A packet that parses is what the signer writes, with or without the padding
  * before its proof. */
 static void
-check_carriage (FlowsigSlice packet)
+check_carriage (FlowsigSlice bytes)
 {
-  g_autoptr (GByteArray) head = g_byte_array_new ();
-  g_autoptr (GByteArray) tail = g_byte_array_new ();
-  g_autoptr (GByteArray) storage = g_byte_array_new ();
-  g_autoptr (GArray) speakers = g_array_new (FALSE, FALSE, sizeof (guint32));
-  FlowsigMessage message = { head, { &packet, 0, packet.size }, tail };
-  FlowsigTraffic traffic = flowsig_rtp_split (&message);
-  FlowsigProof proof;
+  g_autoptr (FlowsigPacket) packet =
+      flowsig_pool_acquire (pool, &bytes, 1, NULL, NULL);
+  g_autoptr (GArray) sources = g_array_new (FALSE, FALSE, sizeof (guint32));
 
-  if (traffic == FLOWSIG_TRAFFIC_OTHER)
+  if (!flowsig_packet_recognize (packet))
     return;
-  if (traffic == FLOWSIG_TRAFFIC_RTCP) {
-    flowsig_rtcp_list_speakers (packet, speakers);
-    g_assert_cmpint (
-        speakers->len > 0, ==, packet.size >= FLOWSIG_RTCP_MIN_SIZE);
+  if (flowsig_packet_is_rtcp (packet)) {
+    packet->format->list_sources (packet, sources);
+    g_assert_cmpint (sources->len > 0, ==, bytes.size >= 8);
   }
 
-  guint id = flowsig_carriage_guess_id (&message);
-  gsize start = find_element (head, id);
-  if (flowsig_carriage_detach (&message, id, storage, &proof) ==
-      FLOWSIG_FOUND_PROOF) {
-    gsize before = head->len;
+  guint id = flowsig_rtp_guess_id (packet);
+  gsize start = find_element (packet->head, id);
+  if (!packet->format->detach (packet, id)) {
+    FlowsigSlice proof = packet->proof.bytes;
+    gsize before = packet->head->len;
 
-    check_proof (fuzz_array (storage));
-    flowsig_carriage_attach (&message, proof.form, id, storage);
-    g_assert_cmpuint (flowsig_form_overhead (proof.form, storage->len), ==,
-        head->len + tail->len - before);
-    if (proof.form < FLOWSIG_FORM_TRAILER && start % 4 != 0)
-      drop_padding (head, start);
+    check_proof (proof);
+    packet->format->attach (packet, proof);
+    g_assert_cmpuint (packet->format->overhead (packet, NULL, proof.size), ==,
+        packet->head->len + packet->tail->len - before);
+    if (packet->proof.form < FLOWSIG_FORM_TRAILER && start % 4 != 0)
+      drop_padding (packet->head, start);
   }
 
-  if (message.body.size > 0)
-    flowsig_range_copy (message.body, 0, message.body.size,
-        flowsig_byte_array_grow (head, message.body.size));
-  fuzz_put (head, fuzz_array (tail));
-  g_assert_cmpmem (head->data, head->len, packet.data, packet.size);
+  g_autoptr (GBytes) again = flowsig_packet_dup_data (packet);
+  g_assert_cmpmem (g_bytes_get_data (again, NULL), g_bytes_get_size (again),
+      bytes.data, bytes.size);
 }
 
-/* The explainer reads the format by itself, and must find every fault that the
- * library does. */
+/* Every refusal has a fault to show. */
 static void
 check_explainer (FlowsigSlice packet)
 {
@@ -224,7 +224,7 @@ check_explainer (FlowsigSlice packet)
   FlowsigSlice text = flowsig_slice_of (output);
   fuzz_assert_text (text);
   g_assert_true (text.size == 0 ||
-      !g_strstr_len (text.data, (gssize) text.size, "a verifier refuses"));
+      !g_strstr_len (text.data, (gssize) text.size, "(null)"));
 }
 
 static FlowsigKey *
@@ -347,11 +347,12 @@ add_record_seed (FlowsigChaining chaining)
   for (FlowsigPacket *packet; (packet = flowsig_signer_pop (signer));) {
     g_autoptr (GBytes) bytes = flowsig_packet_dup_proof (packet);
     FlowsigSlice all = flowsig_slice_of (bytes);
-    FlowsigProof proof;
+    g_autoptr (FlowsigPacket) read =
+        flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
     FlowsigLink link;
 
-    if (flowsig_proof_parse (&proof, all.data, all.size) &&
-        flowsig_link_parse (&link, &proof) && link.code.needed == 1)
+    if (flowsig_proof_parse (&read->proof, all) &&
+        flowsig_link_parse (&link, read) && link.code.needed == 1)
       flowsig_code_decode (&link.code, &link.share, NULL, add_record,
           GSIZE_TO_POINTER (flowsig_key_get_signature_size (keys[0])));
     flowsig_packet_unref (packet);
@@ -414,6 +415,7 @@ fuzz_set_up (void)
       test_certified_key_new (TEST_CERTS (test_fleet ()->gate));
   guint variety = 0;
 
+  pool = flowsig_pool_new ();
   root_file = TEST_CERT_FILE (test_fleet ()->site);
   keys[0] = test_key_new (NULL);
   keys[1] = test_key_new ("ed25519");

@@ -132,7 +132,7 @@ check_joining (FlowsigSlice chain, FlowsigSlice pieces, gsize start)
   else
     g_assert_cmpmem (g_bytes_get_data (joined, NULL), g_bytes_get_size (joined),
         chain.data, chain.size);
-  flowsig_piece_pool_free (pool);
+  g_free (pool);
 }
 
 /* Sends it in two packets, the end first. */

@@ -100,7 +100,8 @@ sample_verifier_new (FlowsigKeyring *keyring, FlowsigSlice *input)
   FlowsigVerifier *verifier = flowsig_verifier_new (keyring, NULL);
   guint choice = fuzz_take (input, 1);
 
-  flowsig_verifier_seed (verifier, choice);
+  for (gsize i = 0; i < FLOWSIG_N_WORKS; i++)
+    g_rand_set_seed (verifier->gates.throttles[i].random, choice);
   if (choice % 2 == 1)
     flowsig_verifier_set_max_failed_checks (verifier, choice / 2);
   return verifier;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "craft.h"
 
-#include "core/chain.h"
-#include "format/packet-private.h"
+#include "core/build.h"
 #include "key/key-private.h"
 
 #include <openssl/rand.h>
@@ -42,7 +41,8 @@ fill_defaults (Recipe *recipe)
 {
   FlowsigHeader *header = &recipe->header;
 
-  if (flowsig_form_get_carriage (recipe->form) != FLOWSIG_CARRIAGE_EXTENSION)
+  if (recipe->form == FLOWSIG_FORM_DETACHED ||
+      recipe->form >= FLOWSIG_FORM_TRAILER)
     recipe->extension_id = 0;
   else if (recipe->extension_id == 0)
     recipe->extension_id = FLOWSIG_DEFAULT_EXTENSION_ID;
@@ -84,9 +84,9 @@ finish_sample (const Recipe *recipe, FlowsigPacket *packet, GByteArray *proof)
   sample->original = flowsig_packet_dup_data (packet);
   if (recipe->form == FLOWSIG_FORM_DETACHED)
     sample->proof = g_bytes_new (proof->data, proof->len);
-  else
-    flowsig_carriage_attach (
-        &packet->message, recipe->form, recipe->extension_id, proof);
+  packet->proof.form = recipe->form;
+  if (recipe->form != FLOWSIG_FORM_DETACHED)
+    packet->format->attach (packet, (FlowsigSlice){ proof->data, proof->len });
   sample->packet = flowsig_packet_dup_data (packet);
   return sample;
 }
@@ -94,7 +94,6 @@ finish_sample (const Recipe *recipe, FlowsigPacket *packet, GByteArray *proof)
 GPtrArray *
 craft_block (Recipe recipe)
 {
-  const FlowsigChain *chain = &flowsig_tree_chain;
   const FlowsigHeader *header = &recipe.header;
   FlowsigPool *pool = flowsig_pool_new ();
   g_autoptr (GByteArray) scratch = g_byte_array_new ();
@@ -112,21 +111,25 @@ craft_block (Recipe recipe)
     g_autoptr (GBytes) message = make_message (&recipe, i);
     FlowsigPacket *packet = flowsig_pool_acquire_bytes (pool, message);
 
-    if (recipe.form != FLOWSIG_FORM_DETACHED)
-      g_assert_true (
-          flowsig_rtp_split (&packet->message) == FLOWSIG_TRAFFIC_RTP);
-    packet->form = recipe.claimed_form ? *recipe.claimed_form : recipe.form;
-    packet->extension_id = recipe.extension_id;
-    flowsig_packet_hash (packet, header, &salt, i, scratch, &leaves[i]);
+    packet->format =
+        recipe.form == FLOWSIG_FORM_DETACHED ? &flowsig_detached_format : NULL;
+    g_assert_true (
+        flowsig_packet_recognize (packet) && !flowsig_packet_is_rtcp (packet));
+    packet->proof.form =
+        recipe.claimed_form ? *recipe.claimed_form : recipe.form;
+    packet->proof.extension_id = recipe.extension_id;
+    packet->proof.index = i;
+    FlowsigLeaf leaf = flowsig_packet_get_leaf (packet, header);
+    flowsig_hash_leaves (&salt, &leaf, 1, &leaves[i]);
     g_queue_push_tail_link (&packets, &packet->link);
   }
 
   gsize signature_size = flowsig_key_get_signature_size (recipe.key);
   g_autofree guint8 *signature = g_malloc (signature_size);
-  g_autofree guint8 *table = g_malloc0 (chain->table_size (header) + 1);
+  g_autofree guint8 *table = g_malloc0 (flowsig_tree_table_size (header) + 1);
   guint8 statement[FLOWSIG_STATEMENT_SIZE];
   FlowsigDigest root;
-  chain->build (header, &salt, leaves, table, &root);
+  flowsig_tree_build (header, &salt, leaves, table, &root);
   flowsig_write_statement (&salt, &root, statement);
   g_assert_true (flowsig_key_sign (recipe.key,
       (FlowsigSlice){ statement, sizeof statement }, signature, NULL));
@@ -139,10 +142,9 @@ craft_block (Recipe recipe)
     g_autoptr (FlowsigPacket) packet = flowsig_packet_queue_pop (&packets);
 
     g_byte_array_set_size (
-        scratch, (guint) (encoded.size + chain->path_size (header, i)));
-    chain->write_path (header, table, i,
-        flowsig_proof_start (
-            scratch->data, &encoded, packet->form, i, packet->pieces));
+        scratch, (guint) (encoded.size + flowsig_tree_path_size (header, i)));
+    flowsig_tree_write_path (header, table, i,
+        flowsig_proof_start (scratch->data, &encoded, &packet->proof));
     g_byte_array_append (scratch, signature, (guint) signature_size);
     g_ptr_array_add (samples, finish_sample (&recipe, packet, scratch));
   }
@@ -169,6 +171,40 @@ craft_judge (FlowsigVerifier *verifier, const Sample *sample)
     test_assert_same_bytes (data, sample->original);
   }
   return verdict;
+}
+
+static gboolean
+pass_any (const FlowsigMaterial *material, FlowsigSlice message,
+    const guint8 *signature)
+{
+  return TRUE;
+}
+
+FlowsigBlock *
+craft_blank_block (FlowsigHeader header, gsize memory)
+{
+  static const FlowsigScheme lax = { .verify = pass_any };
+  FlowsigKey *key = g_atomic_rc_box_new0 (FlowsigKey);
+  g_autofree guint8 *signature = g_malloc0 (memory + 1);
+
+  key->material =
+      (FlowsigMaterial){ &lax, .signature_size = memory, .levels = 1 };
+  header.mode = FLOWSIG_MODE_HASH_CHAIN;
+  FlowsigBlock *block =
+      flowsig_block_open_linked (key, &header, &(FlowsigSalt){ 0 },
+          &(FlowsigDigest){ 0 }, (FlowsigSlice){ signature, memory });
+  flowsig_key_unref (key);
+  return block;
+}
+
+FlowsigPacket *
+craft_empty_packet (void)
+{
+  FlowsigPool *pool = flowsig_pool_new ();
+  FlowsigPacket *packet = flowsig_pool_acquire (pool, NULL, 0, NULL, NULL);
+
+  flowsig_pool_unref (pool);
+  return packet;
 }
 
 static gsize

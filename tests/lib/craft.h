@@ -5,7 +5,7 @@
 
 #include "forge.h"
 #include "support.h"
-#include "format/carriage.h"
+#include "format/format.h"
 
 /* Zero is the default of every member but `key`. */
 typedef struct
@@ -43,6 +43,12 @@ GPtrArray *craft_block (Recipe recipe);
 /* test_judge() at TEST_NOW for either kind of sample. Checks the bytes that an
  * authentic one gives back, unless `original` is NULL. */
 FlowsigVerdict craft_judge (FlowsigVerifier *verifier, const Sample *sample);
+
+/* A block of about that much memory, without the cost of a signature. */
+FlowsigBlock *craft_blank_block (FlowsigHeader header, gsize memory);
+
+/* A packet without bytes, for a proof to be laid out in. */
+FlowsigPacket *craft_empty_packet (void);
 
 /* Offsets below zero count from the end. */
 GBytes *craft_invert (GBytes *bytes, gssize offset, guint8 bits);

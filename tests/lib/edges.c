@@ -63,8 +63,9 @@ test_proof_size (Flow *flow)
   FlowsigProof proof;
 
   memcpy (padded, start.data, start.size);
-  g_assert_true (flowsig_proof_parse (&proof, padded, 65535));
-  g_assert_false (flowsig_proof_parse (&proof, padded, 65536));
+  g_assert_true (flowsig_proof_parse (&proof, (FlowsigSlice){ padded, 65535 }));
+  g_assert_false (
+      flowsig_proof_parse (&proof, (FlowsigSlice){ padded, 65536 }));
 }
 
 /* They come in pairs, each `step` above the one before.
@@ -124,15 +125,12 @@ reads_share (guint needed, gsize share_size, guint number)
     .hash_size = FLOWSIG_SHORT_HASH_SIZE };
   FlowsigLink link = { .code = { TRUE, needed, share_size },
     .share.index = number };
-  gsize size = FLOWSIG_COMMON_HEADER_SIZE + flowsig_link_size (&header, &link);
-  g_autofree guint8 *data = g_malloc0 (size);
-  FlowsigProof proof;
+  g_autoptr (FlowsigPacket) packet = craft_empty_packet ();
 
-  flowsig_link_lay_out (&header, &link,
-      flowsig_linked_proof_start (data, &header, FLOWSIG_FORM_DETACHED, 0,
-          (FlowsigSlice){ 0 }, TRUE, FALSE));
-  return flowsig_proof_parse (&proof, data, size) &&
-      flowsig_link_parse (&link, &proof);
+  packet->proof.header = header;
+  flowsig_link_lay_out (&link, packet, FALSE);
+  return flowsig_proof_parse (&packet->proof, packet->proof.bytes) &&
+      flowsig_link_parse (&link, packet);
 }
 
 static void
@@ -289,7 +287,7 @@ test_piece_pool (void)
     g_assert_true (chain || i < count - 16);
   }
   g_assert_cmpuint (kept, ==, 65536);
-  flowsig_piece_pool_free (pool);
+  g_free (pool);
 }
 
 int

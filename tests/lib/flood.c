@@ -39,7 +39,7 @@ test_established (gconstpointer forgery)
   const TestTraffic pairs = { "", 50, 2, 172 };
   SiegeForgery kind = GPOINTER_TO_INT (forgery);
   g_autoptr (Siege) siege = establish (pairs, 1004, kind);
-  const guint vouched = (20 + FLOWSIG_LEAD_DEPTH) * FLOWSIG_CHECKS_PER_NONCE;
+  const guint vouched = (20 + FLOWSIG_TRACKER_DEPTH) * FLOWSIG_CHECKS_PER_NONCE;
 
   /* A quarter of the blocks are lost, and the chain changes on the way. */
   siege->loss = 0.5;
@@ -303,7 +303,7 @@ test_old_record (Flow *f)
 typedef struct
 {
   FlowsigHeader headers[2 * FLOWSIG_NONCE_CHAIN_LENGTH + 1];
-  FlowsigLead lead;
+  FlowsigTracker tracker;
   /* Exhausted, so that it refuses every draw. */
   FlowsigThrottle throttle;
 } Chains;
@@ -315,15 +315,15 @@ chains_set_up (Chains *c, gconstpointer unused)
 
   for (gsize i = 0; i < G_N_ELEMENTS (c->headers); i++)
     g_assert_true (flowsig_nonce_chain_next (chain, &c->headers[i], NULL));
-  flowsig_throttle_init (&c->throttle, 1);
+  c->throttle = (FlowsigThrottle){ 1, .random = g_rand_new () };
   flowsig_throttle_charge (&c->throttle, 1);
 }
 
 static void
 chains_tear_down (Chains *c, gconstpointer unused)
 {
-  flowsig_throttle_clear (&c->throttle);
-  flowsig_lead_clear (&c->lead);
+  g_rand_free (c->throttle.random);
+  flowsig_tracker_clear (&c->tracker);
 }
 
 static gboolean
@@ -332,14 +332,16 @@ vouches (Chains *c, guint counter)
   FlowsigHeader altered = c->headers[counter];
 
   altered.nonce[counter % FLOWSIG_NONCE_SIZE] ^= 1;
-  g_assert_false (flowsig_lead_vouches (&c->lead, &altered, &c->throttle));
-  return flowsig_lead_vouches (&c->lead, &c->headers[counter], &c->throttle);
+  g_assert_false (
+      flowsig_tracker_vouches (&c->tracker, &altered, &c->throttle));
+  return flowsig_tracker_vouches (
+      &c->tracker, &c->headers[counter], &c->throttle);
 }
 
 static void
 test_reach (Chains *c, gconstpointer unused)
 {
-  flowsig_lead_follow (&c->lead, &c->headers[500]);
+  flowsig_tracker_follow (&c->tracker, &c->headers[500]);
   g_assert_false (vouches (c, 500 - FLOWSIG_FREE_STEPS - 1));
   g_assert_true (vouches (c, 500 - FLOWSIG_FREE_STEPS));
   g_assert_false (vouches (c, 500 + FLOWSIG_FREE_STEPS + 1));
@@ -347,21 +349,21 @@ test_reach (Chains *c, gconstpointer unused)
 
   /* With draws that are all won, only the depth limits it. */
   flowsig_throttle_set_rate (&c->throttle, 1000000);
-  g_assert_false (vouches (c, 500 - FLOWSIG_LEAD_DEPTH));
-  g_assert_true (vouches (c, 500 - FLOWSIG_LEAD_DEPTH + 1));
+  g_assert_false (vouches (c, 500 - FLOWSIG_TRACKER_DEPTH));
+  g_assert_true (vouches (c, 500 - FLOWSIG_TRACKER_DEPTH + 1));
   g_assert_true (vouches (c, FLOWSIG_NONCE_CHAIN_LENGTH - 1));
 }
 
 static void
 test_checks_per_nonce (Chains *c, gconstpointer unused)
 {
-  flowsig_lead_follow (&c->lead, &c->headers[100]);
+  flowsig_tracker_follow (&c->tracker, &c->headers[100]);
   for (guint i = 0; i < FLOWSIG_CHECKS_PER_NONCE; i++)
     g_assert_true (vouches (c, 68));
   g_assert_false (vouches (c, 68));
 
   /* This takes its slot, and must not give it new checks. */
-  g_assert_true (vouches (c, 68 + FLOWSIG_LEAD_DEPTH));
+  g_assert_true (vouches (c, 68 + FLOWSIG_TRACKER_DEPTH));
   g_assert_false (vouches (c, 68));
 }
 
@@ -371,19 +373,19 @@ test_next_chain (Chains *c, gconstpointer unused)
   static const guint previews[] = { 4, 1001, 1018, 1022 };
 
   for (gsize i = 0; i < G_N_ELEMENTS (previews); i++)
-    flowsig_lead_follow (&c->lead, &c->headers[previews[i]]);
+    flowsig_tracker_follow (&c->tracker, &c->headers[previews[i]]);
   g_assert_false (vouches (c, 1024));
-  flowsig_lead_follow (&c->lead, &c->headers[1019]);
+  flowsig_tracker_follow (&c->tracker, &c->headers[1019]);
   g_assert_true (vouches (c, 1024));
   g_assert_true (vouches (c, 1030));
 
   /* Late blocks of the old chain count, but not as previews of the third. */
-  flowsig_lead_follow (&c->lead, &c->headers[1030]);
+  flowsig_tracker_follow (&c->tracker, &c->headers[1030]);
   g_assert_true (vouches (c, 1023));
   g_assert_true (vouches (c, 1020));
   for (guint counter = 1031; counter < 1034; counter++)
-    flowsig_lead_follow (&c->lead, &c->headers[counter]);
-  flowsig_lead_follow (&c->lead, &c->headers[1020]);
+    flowsig_tracker_follow (&c->tracker, &c->headers[counter]);
+  flowsig_tracker_follow (&c->tracker, &c->headers[1020]);
   g_assert_true (vouches (c, 2048));
 }
 
@@ -392,7 +394,7 @@ use_history (FlowsigReplay *replay, guint number)
 {
   g_autofree gchar *name = g_strdup_printf ("%u", number);
 
-  return flowsig_replay_use_history (replay, name);
+  return flowsig_replay_use_history (replay, key, name);
 }
 
 static gboolean
@@ -400,7 +402,7 @@ admits (const FlowsigHistory *history, gint64 time_ms)
 {
   FlowsigBlock *block;
 
-  return flowsig_history_admits (history,
+  return !flowsig_gate_replay (history,
       &(FlowsigHeader){ .instance = 1, .time_ms = time_ms }, 0, &block);
 }
 
@@ -415,7 +417,9 @@ test_history_limit (void)
     FlowsigHistory *history = use_history (replay, i);
 
     g_assert_true (admits (history, 0));
-    flowsig_history_add_block (history, &(FlowsigHeader){ .time_ms = i }, 0);
+    g_autoptr (FlowsigBlock) block =
+        craft_blank_block ((FlowsigHeader){ .time_ms = i }, 0);
+    g_assert_false (flowsig_history_record (history, block, 0));
     flowsig_history_release (history);
   }
   g_assert_true (admits (use_history (replay, FLOWSIG_MAX_HISTORIES), 0));

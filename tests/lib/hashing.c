@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Each SHA-256 engine against OpenSSL's hash of the same bytes in one piece. */
-#include "core/hash.h"
-#include "sha/sha-plain.h"
+#include "core/build.h"
+#include "gate/nonce.h"
 #include "support.h"
 
 #include <openssl/sha.h>
@@ -12,7 +12,7 @@
 /* Two messages, which start with the same block. */
 static guint8 messages[2][BLOCK + MAX_SIZE];
 static FlowsigDigest expected[2][MAX_SIZE + 1];
-static FlowsigShaState midstate;
+static FlowsigShaMidstate midstate;
 
 static void
 make_messages (void)
@@ -26,7 +26,8 @@ make_messages (void)
     for (gsize size = 0; size <= MAX_SIZE; size++)
       SHA256 (messages[lane], BLOCK + size, expected[lane][size].data);
   }
-  flowsig_sha_start (messages[0], &midstate);
+  midstate = *flowsig_sha_initial ();
+  flowsig_sha_add_block (&midstate, messages[0]);
 }
 
 static FlowsigSlice
@@ -142,7 +143,7 @@ test_nodes (void)
 
     flowsig_hash_node_pair (&salt, 7, 0x102, messages[1] + BLOCK, size, pair);
     for (guint i = 0; i < 2; i++) {
-      const FlowsigSlice runs[] = { part (1, i * size, i * size + size / 3),
+      const FlowsigSlice runs[3] = { part (1, i * size, i * size + size / 3),
         part (1, i * size + size / 3, (i + 1) * size) };
       guint8 whole[4 * BLOCK];
       FlowsigDigest wanted, alone;
@@ -151,7 +152,7 @@ test_nodes (void)
       flowsig_write_be (whole + BLOCK, 4, 0x01070102 + i);
       memcpy (whole + BLOCK + 4, runs[0].data, size);
       SHA256 (whole, BLOCK + 4 + size, wanted.data);
-      flowsig_hash_node (&salt, 7, 0x102 + i, runs, 2, &alone);
+      flowsig_hash_node (&salt, 7, 0x102 + i, runs, &alone);
       g_assert_cmpmem (&alone, sizeof alone, &wanted, sizeof wanted);
       g_assert_cmpmem (&pair[i], sizeof pair[i], &wanted, sizeof wanted);
     }
@@ -175,7 +176,6 @@ test_signed_block (void)
   flowsig_signer_set_mutable_extensions (signer, (guint8[]){ 3 }, 1);
   g_autoptr (GPtrArray) sent = test_sign (signer, plain, TEST_NOW);
 
-  flowsig_sha_set_engine (&flowsig_sha_openssl_engine);
   g_assert_cmpuint (sent->len, ==, plain->len);
   for (guint i = 0; i < sent->len; i++)
     test_assert_verdict (
@@ -190,7 +190,7 @@ test_nonce (void)
   FlowsigDigest wanted;
 
   SHA256 (whole, sizeof whole - 1, wanted.data);
-  flowsig_hash_nonce (0x01020304, 0x05060708, nonce, nonce);
+  flowsig_nonce_walk (0x01020304, 0x05060708, nonce, 1, nonce);
   g_assert_cmpmem (nonce, FLOWSIG_NONCE_SIZE, wanted.data, FLOWSIG_NONCE_SIZE);
 }
 
@@ -203,41 +203,42 @@ static const struct
   { "every-split", test_every_split },
   { "short", test_short },
   { "nodes", test_nodes },
-  { "signed-block", test_signed_block },
 };
 
-static void
-run_with_openssl (gconstpointer number)
-{
-  flowsig_sha_set_engine (&flowsig_sha_openssl_engine);
-  cases[GPOINTER_TO_SIZE (number)].run ();
-}
+static const gchar *const engine_names[] = { "portable", "plain", "x86" };
 
 static void
-run_with_x86 (gconstpointer number)
+run_case (gconstpointer data)
 {
-  if (!flowsig_sha_find_x86_engine ()) {
+  const FlowsigShaEngine *engines[] = { &flowsig_sha_portable_engine,
+    &flowsig_sha_plain_engine, flowsig_sha_find_x86_engine () };
+  gsize number = GPOINTER_TO_SIZE (data);
+
+  midstate.engine = engines[number % G_N_ELEMENTS (engines)];
+  if (midstate.engine)
+    cases[number / G_N_ELEMENTS (engines)].run ();
+  else
     g_test_skip ("this processor lacks x86's SHA extensions");
-    return;
-  }
-  flowsig_sha_set_engine (flowsig_sha_find_x86_engine ());
-  cases[GPOINTER_TO_SIZE (number)].run ();
+}
+
+/* Pairs go through the lanes together only if the engine takes two. */
+static void
+two_in_turn (FlowsigShaState *state_a, const guint8 *blocks_a,
+    FlowsigShaState *state_b, const guint8 *blocks_b, gsize n_blocks)
+{
+  flowsig_sha_portable_engine.one (state_a, blocks_a, n_blocks);
+  flowsig_sha_portable_engine.one (state_b, blocks_b, n_blocks);
 }
 
 static void
-test_plain (void)
+test_pairs (void)
 {
-  for (gsize size = 0; size <= MAX_SIZE; size++) {
-    gsize cut = size * 7 % (BLOCK + size);
-    FlowsigPlainSha sha;
-    FlowsigDigest digest;
+  const FlowsigShaEngine engine = { flowsig_sha_portable_engine.one,
+    two_in_turn };
 
-    flowsig_plain_sha_init (&sha);
-    flowsig_plain_sha_update (&sha, messages[0], cut);
-    flowsig_plain_sha_update (&sha, messages[0] + cut, BLOCK + size - cut);
-    flowsig_plain_sha_final (digest.data, &sha);
-    assert_digest (&digest, 0, size);
-  }
+  midstate.engine = &engine;
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    cases[i].run ();
 }
 
 int
@@ -245,15 +246,16 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   make_messages ();
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autofree gchar *openssl =
-        g_strconcat ("/hashing/openssl/", cases[i].name, NULL);
-    g_autofree gchar *x86 = g_strconcat ("/hashing/x86/", cases[i].name, NULL);
+  for (gsize i = 0; i < G_N_ELEMENTS (cases) * G_N_ELEMENTS (engine_names);
+       i++) {
+    g_autofree gchar *path = g_strdup_printf ("/hashing/%s/%s",
+        engine_names[i % G_N_ELEMENTS (engine_names)],
+        cases[i / G_N_ELEMENTS (engine_names)].name);
 
-    g_test_add_data_func (openssl, GSIZE_TO_POINTER (i), run_with_openssl);
-    g_test_add_data_func (x86, GSIZE_TO_POINTER (i), run_with_x86);
+    g_test_add_data_func (path, GSIZE_TO_POINTER (i), run_case);
   }
+  g_test_add_func ("/hashing/pairs", test_pairs);
+  g_test_add_func ("/hashing/signed-block", test_signed_block);
   g_test_add_func ("/hashing/nonce", test_nonce);
-  g_test_add_func ("/hashing/plain", test_plain);
   return g_test_run ();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Checking some levels of a signature now, and the rest later. */
 #include "craft.h"
-#include "verify/judge.h"
+#include "verify/verifier-private.h"
 
 #define LEVELS 8
 #define COUNT 4

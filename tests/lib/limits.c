@@ -84,7 +84,8 @@ static void
 set_up (Fixture *f, gconstpointer unused)
 {
   f->replay = flowsig_replay_new ();
-  f->history = flowsig_replay_use_history (f->replay, "key");
+  f->history =
+      flowsig_replay_use_history (f->replay, &(FlowsigKey){ 0 }, "key");
   flowsig_replay_set_window (f->replay, 2000);
 }
 
@@ -101,14 +102,14 @@ offer (Fixture *f, guint32 instance, guint32 counter, gint64 ms, guint index)
   FlowsigHeader header = {
     .instance = instance, .counter = counter, .time_ms = ms
   };
-  FlowsigBlock *block;
+  g_autoptr (FlowsigBlock) block = craft_blank_block (header, f->cache_size);
+  FlowsigBlock *known;
+  FlowsigRefusal refusal =
+      flowsig_gate_replay (f->history, &header, index, &known);
 
-  if (!flowsig_history_admits (f->history, &header, index, &block))
-    return FALSE;
-  if (!block)
-    block = flowsig_history_add_block (f->history, &header, f->cache_size);
-  flowsig_block_mark_seen (block, index);
-  return TRUE;
+  g_assert_cmpint (
+      flowsig_history_record (f->history, block, index), ==, refusal);
+  return !refusal;
 }
 
 static void
@@ -145,7 +146,8 @@ test_run_limit_edge (Fixture *f, gconstpointer unused)
   g_assert_true (offer (f, 0, 1, 101, 0));
   g_assert_false (offer (f, 0, 0, 100, 0));
 
-  f->history = flowsig_replay_use_history (f->replay, "another key");
+  f->history =
+      flowsig_replay_use_history (f->replay, &(FlowsigKey){ 0 }, "another key");
   g_assert_true (offer (f, 0, 0, 0, 0));
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The linked modes under forgery, replay and floods. The rig fails any test in
  * which an altered packet passes. */
-#include "linked/holder.h"
+#include "linked/hold.h"
 #include "heap.h"
 #include "rig.h"
 
@@ -291,13 +291,12 @@ push_made_up (Rig *rig, guint32 counter, GBytes *message, gsize share_size,
     .key_hint = flowsig_key_get_hint (rig_key ()),
     .counter = counter };
   FlowsigLink link = { .code = { share_size > 0, 2, share_size } };
-  gsize size = FLOWSIG_COMMON_HEADER_SIZE + flowsig_link_size (&header, &link);
-  guint8 *data = g_malloc0 (size);
+  g_autoptr (FlowsigPacket) packet = craft_empty_packet ();
 
-  flowsig_link_lay_out (&header, &link,
-      flowsig_linked_proof_start (data, &header, FLOWSIG_FORM_DETACHED, 0,
-          (FlowsigSlice){ 0 }, link.code.repeats, is_carrier));
-  g_autoptr (GBytes) proof = g_bytes_new_take (data, size);
+  packet->proof.header = header;
+  flowsig_link_lay_out (&link, packet, is_carrier);
+  g_autoptr (GBytes) proof =
+      g_bytes_new (packet->storage->data, packet->storage->len);
   rig_push (rig, &(Sent){ message, proof });
 }
 

@@ -6,6 +6,7 @@ craft_dep = declare_dependency(
 siege_dep = declare_dependency(
   link_with: static_library('siege', 'siege.c', dependencies: [test_pki_dep, craft_dep]),
   include_directories: include_directories('.'),
+  link_args: '-Wl,--wrap=flowsig_throttle_charge',
   dependencies: [test_pki_dep, craft_dep])
 
 vector_generator = executable('make-vectors', 'make-vectors.c',
@@ -14,18 +15,15 @@ vector_generator = executable('make-vectors', 'make-vectors.c',
 linked_vector_generator = executable('make-linked-vectors',
   'make-linked-vectors.c', dependencies: craft_dep)
 
-# The tree again, with its calls to hash a node sent through the test's counter.
 counted_tree_dep = declare_dependency(
-  link_whole: static_library('counted-tree', '../../lib/core/tree.c',
-    c_args: ['-Dflowsig_hash_node=counted_hash_node',
-      '-Dflowsig_hash_node_pair=counted_hash_node_pair'],
-    dependencies: flowsig_internal_dep))
+  link_args: ['-Wl,--wrap=flowsig_hash_node', '-Wl,--wrap=flowsig_hash_node_pair'])
 
 keyfiles_dep = declare_dependency(
   link_with: static_library('keyfiles', 'keyfiles.c', dependencies: craft_dep),
   compile_args: '-DVECTORS_DIR="@0@"'.format(meson.current_source_dir() / '../vectors'))
 
 foreach name, extra : {
+  'accept': [],
   'allocations': [],
   'arithmetic': [],
   'carriage': [],

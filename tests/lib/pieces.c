@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Chains in the stream: under loss, pollution, floods and rotation. */
 #include "craft.h"
+#include "core/build.h"
 #include "trust/certified.h"
 #include "heap.h"
 #include "key/key-private.h"
@@ -31,8 +32,8 @@ inject (TestLink *link, GBytes *chain)
   flowsig_header_encode (&header, &encoded);
   gsize size = encoded.size + 1 + g_bytes_get_size (cut) + 64;
   guint8 *data = g_malloc (size);
-  memset (flowsig_proof_start (
-              data, &encoded, FLOWSIG_FORM_DETACHED, 0, flowsig_slice_of (cut)),
+  memset (flowsig_proof_start (data, &encoded,
+              &(FlowsigProof){ .pieces = flowsig_slice_of (cut) }),
       1, 64);
 
   g_autoptr (GBytes) proof = g_bytes_new_take (data, size);
@@ -252,7 +253,7 @@ test_odd_pieces (void)
     g_autoptr (GBytes) chain = flowsig_piece_pool_join (pool, id, NULL);
     g_assert_cmpint (chain != NULL, ==, kind & 0x40 && (kind & 0x3f) <= 32);
   }
-  flowsig_piece_pool_free (pool);
+  g_free (pool);
 }
 
 static void

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "siege.h"
 
-#include "core/hash.h"
-#include "gate/lead.h"
 #include "verify/verifier-private.h"
 #include "pki.h"
 #include "trust/pieces.h"
-#include "core/proof.h"
 
 #define TICK (G_TIME_SPAN_SECOND / SIEGE_FORGERIES_PER_SECOND)
 #define TRANSIT G_TIME_SPAN_MILLISECOND
@@ -58,11 +55,23 @@ typedef struct _SiegeState
   GQueue overheard;
   GBytes *model;
   /* Nonces of the model's block and of those before it. */
-  guint8 nonces[FLOWSIG_LEAD_DEPTH][FLOWSIG_NONCE_SIZE];
+  guint8 nonces[FLOWSIG_TRACKER_DEPTH][FLOWSIG_NONCE_SIZE];
   guint serial;
   guint saved_up;
   GBytes *chain_pieces;
 } State;
+
+/* The linker sends the library's calls to the __wrap_ one. */
+__typeof__ (flowsig_throttle_charge) __wrap_flowsig_throttle_charge,
+    __real_flowsig_throttle_charge;
+static gdouble all_waste;
+
+void
+__wrap_flowsig_throttle_charge (FlowsigThrottle *throttle, gdouble cost)
+{
+  all_waste += cost;
+  __real_flowsig_throttle_charge (throttle, cost);
+}
 
 static void
 event_free (gpointer data)
@@ -78,7 +87,9 @@ replace_verifier (Siege *siege)
 {
   g_clear_object (&siege->verifier);
   siege->verifier = flowsig_verifier_new (siege->keyring, NULL);
-  flowsig_verifier_seed (siege->verifier, g_rand_int (siege->state->random));
+  guint32 seed = g_rand_int (siege->state->random);
+  for (gsize i = 0; i < FLOWSIG_N_WORKS; i++)
+    g_rand_set_seed (siege->verifier->gates.throttles[i].random, seed);
 }
 
 Siege *
@@ -184,9 +195,9 @@ overhear (State *state, GBytes *packet)
   g_clear_pointer (&state->model, g_bytes_unref);
   state->model = g_bytes_ref (packet);
   memcpy (state->nonces[0], data + AT_NONCE, FLOWSIG_NONCE_SIZE);
-  for (guint i = 1; i < FLOWSIG_LEAD_DEPTH; i++)
-    flowsig_hash_nonce (read_u32 (data + AT_INSTANCE),
-        read_u32 (data + AT_COUNTER) - i + 1, state->nonces[i - 1],
+  for (guint i = 1; i < FLOWSIG_TRACKER_DEPTH; i++)
+    flowsig_nonce_walk (read_u32 (data + AT_INSTANCE),
+        read_u32 (data + AT_COUNTER) - i + 1, state->nonces[i - 1], 1,
         state->nonces[i]);
 }
 
@@ -268,8 +279,8 @@ forge (State *state, SiegeForgery kind, guint8 *data, gsize size)
       data[serial % 2 ? AT_NONCE - 1 : AT_INSTANCE] ^= 1;
       break;
     case SIEGE_EARLIER_NONCE:
-      counter -= serial % FLOWSIG_LEAD_DEPTH;
-      memcpy (data + AT_NONCE, state->nonces[serial % FLOWSIG_LEAD_DEPTH],
+      counter -= serial % FLOWSIG_TRACKER_DEPTH;
+      memcpy (data + AT_NONCE, state->nonces[serial % FLOWSIG_TRACKER_DEPTH],
           FLOWSIG_NONCE_SIZE);
       break;
     case SIEGE_RECORD:
@@ -378,7 +389,7 @@ void
 siege_run (Siege *siege, guint milliseconds)
 {
   guint64 checks = flowsig_verifier_get_signature_checks (siege->verifier);
-  gdouble waste = flowsig_verifier_get_waste (siege->verifier);
+  gdouble waste = all_waste;
   gint64 end = siege->now + milliseconds * G_TIME_SPAN_MILLISECOND;
 
   siege->arrived = siege->passed = siege->forged = 0;
@@ -386,7 +397,7 @@ siege_run (Siege *siege, guint milliseconds)
     tick (siege);
   siege->checks =
       flowsig_verifier_get_signature_checks (siege->verifier) - checks;
-  siege->waste = flowsig_verifier_get_waste (siege->verifier) - waste;
+  siege->waste = all_waste - waste;
 }
 
 gint64

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* When blocks close, what they carry, and who owns the bytes. */
-#include "core/nonce.h"
+#include "gate/nonce.h"
 #include "craft.h"
 
 #define MS G_TIME_SPAN_MILLISECOND
@@ -306,8 +306,7 @@ test_nonce_chain (Flow *f)
 
     g_autoptr (FlowsigPacket) packet = flowsig_signer_pop (f->signer);
     g_autoptr (GBytes) proof = flowsig_packet_dup_proof (packet);
-    g_assert_true (flowsig_proof_parse (
-        &parsed, g_bytes_get_data (proof, NULL), g_bytes_get_size (proof)));
+    g_assert_true (flowsig_proof_parse (&parsed, flowsig_slice_of (proof)));
     g_assert_cmpuint (parsed.header.counter, ==, counter);
     g_assert_true (counter == 0 || parsed.header.instance == earlier.instance);
     g_assert_cmpint (

@@ -3,7 +3,6 @@
 #include "craft.h"
 #include "key/key-private.h"
 #include "pki.h"
-#include "format/rtcp.h"
 
 #define OWN "00000001"
 #define OTHER "00000002"
@@ -121,8 +120,12 @@ test_noise_stays_in_bounds (void)
     for (guint i = 0; i < 3; i++)
       data[g_rand_int_range (random, 0, size)] ^=
           (guint8) (1 << g_rand_int_range (random, 0, 8));
-    flowsig_rtcp_list_speakers ((FlowsigSlice){ data, (gsize) size }, ssrcs);
-    if (size < FLOWSIG_RTCP_MIN_SIZE)
+    FlowsigPool *pool = flowsig_pool_new ();
+    g_autoptr (FlowsigPacket) packet = flowsig_pool_acquire (
+        pool, &(FlowsigSlice){ data, (gsize) size }, 1, NULL, NULL);
+    flowsig_pool_unref (pool);
+    flowsig_rtcp_format.list_sources (packet, ssrcs);
+    if (size < 8)
       g_assert_cmpuint (ssrcs->len, ==, 0);
     else
       g_assert_cmpuint (

@@ -1,33 +1,37 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Any subset of a flow verifies in any order, and no work is done twice. */
-#include "core/chain.h"
+#include "core/build.h"
 #include "craft.h"
 
 static FlowsigKey *key;
 static guint8 times_hashed[11][FLOWSIG_MAX_BLOCK_SIZE];
 static guint nodes_hashed;
 
-/* This program's copy of the tree calls these in place of the library's. */
-__typeof__ (flowsig_hash_node) counted_hash_node;
-__typeof__ (flowsig_hash_node_pair) counted_hash_node_pair;
+/* The linker sends the tree's calls to the __wrap_ ones. */
+__typeof__ (flowsig_hash_node) __wrap_flowsig_hash_node,
+    __real_flowsig_hash_node;
+__typeof__ (flowsig_hash_node_pair) __wrap_flowsig_hash_node_pair,
+    __real_flowsig_hash_node_pair;
 
 void
-counted_hash_node (const FlowsigSalt *salt, guint level, guint position,
-    const FlowsigSlice *children, guint n_runs, FlowsigDigest *digest)
+__wrap_flowsig_hash_node (const FlowsigSalt *salt, guint level, guint position,
+    const FlowsigSlice children[3], FlowsigDigest *digest)
 {
   times_hashed[level][position]++;
   nodes_hashed++;
-  flowsig_hash_node (salt, level, position, children, n_runs, digest);
+  __real_flowsig_hash_node (salt, level, position, children, digest);
 }
 
 void
-counted_hash_node_pair (const FlowsigSalt *salt, guint level, guint position,
-    const guint8 *children, gsize size, FlowsigDigest digests[2])
+__wrap_flowsig_hash_node_pair (const FlowsigSalt *salt, guint level,
+    guint position, const guint8 *children, gsize size,
+    FlowsigDigest digests[2])
 {
   times_hashed[level][position]++;
   times_hashed[level][position + 1]++;
   nodes_hashed += 2;
-  flowsig_hash_node_pair (salt, level, position, children, size, digests);
+  __real_flowsig_hash_node_pair (
+      salt, level, position, children, size, digests);
 }
 
 static void
@@ -179,8 +183,7 @@ test_path_sizes (void)
       for (guint at = index, width = count; width > 1;
            at /= 2, width = (width + 1) / 2)
         size += at % 2 == 1 || at + 1 < width ? header.hash_size : 0;
-      g_assert_cmpuint (
-          flowsig_tree_chain.path_size (&header, index), ==, size);
+      g_assert_cmpuint (flowsig_tree_path_size (&header, index), ==, size);
     }
   }
 }

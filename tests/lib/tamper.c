@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* No altered packet passes, and none costs the genuine one its place. */
 #include "craft.h"
-#include "key/key-private.h"
+#include "core/build.h"
 
 /* Positions in a block. The target's path has a sibling on each side. */
 enum
@@ -183,31 +183,28 @@ test_ecdsa_scalars_out_of_range (void)
 static FlowsigVerdict
 judge_moved (FlowsigKey *key, const Sample *from, FlowsigForm form, guint id)
 {
-  g_autoptr (GByteArray) head = g_byte_array_new ();
-  g_autoptr (GByteArray) tail = g_byte_array_new ();
-  g_autoptr (GByteArray) proof = g_byte_array_new ();
   g_autoptr (FlowsigVerifier) verifier = test_verifier_new (key, NULL);
-  GBytes *source = from->packet;
-  FlowsigSlice slice = { g_bytes_get_data (source, NULL),
-    g_bytes_get_size (source) };
-  FlowsigMessage message = { head, { &slice, 0, slice.size }, tail };
-  FlowsigProof parsed;
+  FlowsigPool *pool = flowsig_pool_new ();
+  g_autoptr (FlowsigPacket) packet =
+      flowsig_pool_acquire_bytes (pool, from->packet);
+  FlowsigProof *proof = &packet->proof;
+  FlowsigBlockHeader header;
 
-  flowsig_rtp_split (&message);
-  g_assert_true (flowsig_carriage_detach (&message, 14, proof, &parsed) ==
-      FLOWSIG_FOUND_PROOF);
-  flowsig_proof_start (
-      proof->data, &parsed.block_header, form, parsed.index, parsed.pieces);
-  g_autoptr (GBytes) detached = g_bytes_new (proof->data, proof->len);
+  flowsig_pool_unref (pool);
+  g_assert_true (flowsig_packet_recognize (packet));
+  g_assert_false (packet->format->detach (packet, 14));
+  flowsig_proof_get_block_header (proof, &header);
+  proof->form = form;
+  proof->extension_id = id;
+  flowsig_proof_start (packet->storage->data, &header, proof);
+  g_autoptr (GBytes) detached =
+      g_bytes_new (proof->bytes.data, proof->bytes.size);
   if (form == FLOWSIG_FORM_DETACHED)
     return craft_judge (
         verifier, &(Sample){ .packet = from->original, .proof = detached });
 
-  flowsig_carriage_attach (&message, form, id, proof);
-  g_byte_array_append (head, (const guint8 *) slice.data + message.body.offset,
-      (guint) message.body.size);
-  g_byte_array_append (head, tail->data, tail->len);
-  g_autoptr (GBytes) moved = g_bytes_new (head->data, head->len);
+  packet->format->attach (packet, proof->bytes);
+  g_autoptr (GBytes) moved = flowsig_packet_dup_data (packet);
   flowsig_verifier_set_extension_id (verifier, id);
   return test_judge (verifier, moved, TEST_NOW, NULL);
 }

@@ -37,7 +37,7 @@ class ExplainTest(ViewTest):
                     self.assertEqual(output, "")
                 elif case["verdict"] == "malformed":
                     self.assertRegex(output, r"\nMalformed at byte \d+ of .*\.\n\Z")
-                    self.assertNotIn("a verifier refuses", output)
+                    self.assertNotIn("(null)", output)
                 else:
                     self.check_sound(packet, case, output)
 
@@ -122,7 +122,7 @@ class ExplainTest(ViewTest):
         outputs = self.explain_each(damaged_packets(600))
         self.assertGreater(sum("Malformed" in output for output in outputs), 30)
         for output in filter(None, outputs):
-            self.assertNotIn("a verifier refuses", output)
+            self.assertNotIn("(null)", output)
             self.assertNotEqual("Malformed" in output, "Overhead" in output, output)
 
     def test_chooses_the_frame(self):

@@ -2,15 +2,13 @@
 /* What chaining alone costs, without the packets' hashes and the signature. */
 #include "experiments.h"
 
-#include "core/chain.h"
-#include "core/proof.h"
+#include "core/build.h"
 #include "work.h"
 
 typedef struct
 {
   Work work;
   FlowsigHeader header;
-  const FlowsigChain *chain;
   FlowsigSalt salt;
   FlowsigDigest root;
   FlowsigDigest *leaves;
@@ -37,10 +35,10 @@ run_signer (Work *work, guint count)
   ChainWork *self = (ChainWork *) work;
 
   for (guint block = 0; block < count; block++) {
-    self->chain->build (
+    flowsig_tree_build (
         &self->header, &self->salt, self->leaves, self->table, &self->root);
     for (guint i = 0; i < self->header.count; i++)
-      self->chain->write_path (
+      flowsig_tree_write_path (
           &self->header, self->table, i, self->paths + i * self->path_stride);
   }
 }
@@ -52,17 +50,17 @@ run_verifier (Work *work, guint count)
   FlowsigTrail trail;
 
   for (guint block = 0; block < count; block++) {
-    memset (self->table, 0, self->chain->table_size (&self->header));
+    memset (self->table, 0, flowsig_tree_table_size (&self->header));
     for (guint i = 0; i < self->header.count; i++) {
       const FlowsigClaim claim = { &self->header, &self->salt, i,
         self->paths + i * self->path_stride, self->leaves[i] };
       gboolean belongs = i == 0
-          ? memcmp (self->chain->find_root (&claim, &trail), &self->root,
+          ? memcmp (flowsig_tree_find_root (&claim, &trail), &self->root,
                 sizeof self->root) == 0
-          : self->chain->agrees (&claim, self->table, &trail);
+          : flowsig_tree_agrees (&claim, self->table, &trail);
 
       bench_require (belongs, "follow a path", NULL);
-      self->chain->remember (&claim, &trail, self->table);
+      flowsig_tree_remember (&claim, &trail, self->table);
     }
   }
 }
@@ -85,12 +83,11 @@ chain_work (const Chaining *chaining, guint count, Side side)
   self->work =
       (Work){ NULL, side == SIGNING ? run_signer : run_verifier, clear };
   self->header = make_header (chaining, count);
-  self->chain = flowsig_chain_for_mode (self->header.mode);
   self->leaves = g_new0 (FlowsigDigest, count);
   for (guint i = 0; i < count; i++)
     flowsig_write_be (self->leaves[i].data, sizeof i, i);
-  self->table = g_malloc0 (self->chain->table_size (&self->header));
-  self->path_stride = self->chain->path_size (&self->header, 0);
+  self->table = g_malloc0 (flowsig_tree_table_size (&self->header));
+  self->path_stride = flowsig_tree_path_size (&self->header, 0);
   self->paths = g_malloc_n (count, self->path_stride);
   run_signer (&self->work, 1);
   return &self->work;
@@ -119,8 +116,7 @@ mean_overhead (const Chaining *chaining, guint count)
 
   flowsig_header_encode (&header, &encoded);
   for (guint i = 0; i < count; i++)
-    total += encoded.size +
-        flowsig_chain_for_mode (header.mode)->path_size (&header, i);
+    total += encoded.size + flowsig_tree_path_size (&header, i);
   return (gdouble) total / count;
 }
 

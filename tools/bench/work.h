@@ -2,7 +2,7 @@
 /* The operations that experiments time. Each checks its own result. */
 #pragma once
 
-#include "core/header.h"
+#include "core/proof.h"
 #include "bench.h"
 #include "scheme/gmp/ffs.h"
 

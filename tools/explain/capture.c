@@ -4,23 +4,7 @@
 
 #include "capture/flow.h"
 #include "command.h"
-#include "linked/link.h"
-
-/* A datagram as a verifier sees it. */
-typedef struct
-{
-  FlowsigTraffic traffic;
-  FlowsigFound found;
-  guint id;
-  gsize original_size;
-} Sighting;
-
-static FlowsigMessage
-message_of (const Datagram *datagram, GByteArray *head)
-{
-  return (FlowsigMessage){ .head = head,
-    .body = { &datagram->payload, 0, datagram->payload.size } };
-}
+#include "format/rtp.h"
 
 /* Any packet may end with some other extension, but none has the size of a
  * tree's proof. A linked one can be shorter, so its first byte must show it. */
@@ -42,41 +26,111 @@ could_hold_proof (const GByteArray *head, guint id)
   return size >= FLOWSIG_FIXED_HEADER_SIZE;
 }
 
-/* A build that cannot decode a share can still explain it. */
-static gboolean
-has_broken_link (const FlowsigProof *proof, const FlowsigMessage *original)
+static void
+find_elements (Sighting *sighting)
 {
-  FlowsigLink link;
+  const GByteArray *head = sighting->packet->head;
+  FlowsigWalk walk;
 
-  return flowsig_mode_is_linked (proof->header.mode) &&
-      ((proof->is_carrier && original->body.size > 0) ||
-          (flowsig_code_is_available (proof->repeats) &&
-              !flowsig_link_parse (&link, proof)));
+  sighting->id = flowsig_rtp_guess_id (sighting->packet);
+  if (!could_hold_proof (head, sighting->id))
+    sighting->id = could_hold_proof (head, FLOWSIG_DEFAULT_EXTENSION_ID)
+        ? FLOWSIG_DEFAULT_EXTENSION_ID
+        : 0;
+  flowsig_walk_init (&walk, head);
+  if (flowsig_walk_find (&walk, sighting->id)) {
+    sighting->start = walk.value_offset;
+    sighting->element_header = walk.value_offset - walk.offset;
+  }
+}
+
+/* Only a key tells the size of a signature, but none is empty. */
+static gboolean
+parse_tree (FlowsigProof *proof)
+{
+  return flowsig_tree_parse (proof) &&
+      (proof->signature.size > 0 ||
+          flowsig_proof_fault (
+              proof, proof->bytes.size, "the proof has no signature"));
 }
 
 static Sighting
 look_at (const Datagram *datagram)
 {
-  g_autoptr (GByteArray) head = g_byte_array_new ();
-  g_autoptr (GByteArray) storage = g_byte_array_new ();
-  FlowsigMessage message = message_of (datagram, head);
-  Sighting sighting = { flowsig_rtp_split (&message), FLOWSIG_FOUND_NOTHING };
-  FlowsigProof proof = { 0 };
+  FlowsigPool *pool = flowsig_pool_new ();
+  FlowsigPacket *packet =
+      flowsig_pool_acquire (pool, &datagram->payload, 1, NULL, NULL);
+  Sighting sighting = { packet, FLOWSIG_REFUSAL_UNSIGNED };
 
-  if (sighting.traffic == FLOWSIG_TRAFFIC_OTHER)
+  flowsig_pool_unref (pool);
+  if (!flowsig_packet_recognize (packet))
     return sighting;
-  sighting.id = flowsig_carriage_guess_id (&message);
-  if (head->len > 0 && !could_hold_proof (head, sighting.id))
-    sighting.id = could_hold_proof (head, FLOWSIG_DEFAULT_EXTENSION_ID)
-        ? FLOWSIG_DEFAULT_EXTENSION_ID
-        : 0;
-  sighting.found =
-      flowsig_carriage_detach (&message, sighting.id, storage, &proof);
-  if (sighting.found == FLOWSIG_FOUND_PROOF &&
-      has_broken_link (&proof, &message))
-    sighting.found = FLOWSIG_FOUND_MALFORMED;
-  sighting.original_size = head->len + message.body.size;
+  if (packet->format == &flowsig_rtp_format &&
+      !flowsig_has_trailer (&packet->body))
+    find_elements (&sighting);
+
+  sighting.refusal = packet->format->detach (packet, sighting.id);
+  if (sighting.element_header == 0)
+    sighting.start = datagram->payload.size - FLOWSIG_TRAILER_END_SIZE -
+        packet->proof.bytes.size;
+  if (!sighting.refusal &&
+      !(flowsig_mode_is_linked (packet->proof.header.mode)
+              ? flowsig_link_parse (&sighting.link, packet)
+              : parse_tree (&packet->proof)))
+    sighting.refusal = FLOWSIG_REFUSAL_MALFORMED;
   return sighting;
+}
+
+static void
+sighting_clear (Sighting *sighting)
+{
+  flowsig_packet_unref (sighting->packet);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Sighting, sighting_clear)
+
+gsize
+explain_locate (const Sighting *sighting, gsize at)
+{
+  gsize header = sighting->element_header;
+
+  return sighting->start + at +
+      at / FLOWSIG_ELEMENT_ROOM (header == 1) * header;
+}
+
+static void
+print_elements (const Sighting *sighting, gsize proof_size)
+{
+  gsize header = sighting->element_header, start = sighting->start - header;
+  gsize room = FLOWSIG_ELEMENT_ROOM (header == 1);
+
+  print_line (
+      "Carriage: %s-byte header extension elements with id %u, from byte %zu.",
+      header == 1 ? "one" : "two", sighting->id, start);
+  if (proof_size == 0)
+    return;
+  if (start % FLOWSIG_WORD != 0)
+    print_line ("          The original had zeros from there to byte %zu, "
+                "which a relay dropped.",
+        start | (FLOWSIG_WORD - 1));
+  print_line ("          %zu %s a proof of %zu bytes.",
+      (proof_size + room - 1) / room,
+      proof_size <= room ? "element holds" : "elements hold", proof_size);
+}
+
+static void
+print_trailer (const FlowsigPacket *packet, gsize proof_size)
+{
+  gboolean is_rtcp = flowsig_packet_is_rtcp (packet);
+  gsize size = packet->pushed_size;
+
+  print_line ("Carriage: %s, which ends with the magic at byte %zu.",
+      is_rtcp ? "an RTCP APP packet" : "a trailer", size - FLOWSIG_WORD);
+  if (proof_size > 0)
+    print_line ("          The length at byte %zu gives a proof of %zu bytes.",
+        size - FLOWSIG_TRAILER_END_SIZE, proof_size);
+  if (proof_size > 0 && is_rtcp)
+    print_line ("          The APP packet, named FSIG, starts at byte %zu.",
+        size - packet->format->overhead (packet, NULL, proof_size));
 }
 
 static void
@@ -118,12 +172,13 @@ print_overhead (const Datagram *datagram, gsize original, gsize proof_size)
 gint
 explain_datagram (const gchar *path, const Datagram *datagram)
 {
-  Sighting sighting = look_at (datagram);
+  g_auto (Sighting) sighting = look_at (datagram);
+  const FlowsigPacket *packet = sighting.packet;
+  const FlowsigProof *proof = &packet->proof;
 
-  if (sighting.found == FLOWSIG_FOUND_NOTHING) {
-    const gchar *reason = sighting.traffic == FLOWSIG_TRAFFIC_OTHER
-        ? "is neither RTP nor RTCP"
-        : "carries no proof";
+  if (sighting.refusal == FLOWSIG_REFUSAL_UNSIGNED) {
+    const gchar *reason =
+        packet->format ? "carries no proof" : "is neither RTP nor RTCP";
 
     return complain ("%s: frame %" G_GUINT64_FORMAT " %s; without --frame, the "
                      "first signed packet is shown",
@@ -131,23 +186,23 @@ explain_datagram (const gchar *path, const Datagram *datagram)
         datagram->truncated ? "was cut short by the snap length" : reason);
   }
 
-  g_autoptr (GByteArray) head = g_byte_array_new ();
-  g_autoptr (GByteArray) bytes = g_byte_array_new ();
-  g_autoptr (GArray) offsets = g_array_new (FALSE, FALSE, sizeof (gsize));
-  FlowsigMessage message = message_of (datagram, head);
-  Carried carried = { datagram->payload.data, bytes, offsets };
-
-  print_packet (
-      path, datagram, flowsig_rtp_split (&message) == FLOWSIG_TRAFFIC_RTP);
-  if (!explain_carriage (&message, sighting.id, &carried) ||
-      !explain_fields (&carried))
-    return EXIT_FAILURE;
-  /* The library has the last word. */
-  if (sighting.found != FLOWSIG_FOUND_PROOF) {
-    explain_fault (0, "a verifier refuses this packet");
+  print_packet (path, datagram, !flowsig_packet_is_rtcp (packet));
+  if (sighting.element_header > 0)
+    print_elements (&sighting, proof->bytes.size);
+  else
+    print_trailer (packet, proof->bytes.size);
+  if (proof->bytes.size > 0)
+    explain_fields (&sighting);
+  if (sighting.refusal) {
+    print_line ("%s", "");
+    print_line ("Malformed at byte %zu of the packet: %s.",
+        proof->bytes.size > 0 ? explain_locate (&sighting, proof->fault_at)
+                              : proof->fault_at,
+        proof->fault);
     return EXIT_FAILURE;
   }
-  print_overhead (datagram, sighting.original_size, bytes->len);
+  print_overhead (
+      datagram, packet->head->len + packet->body.size, proof->bytes.size);
   return EXIT_SUCCESS;
 }
 
@@ -161,11 +216,11 @@ explain_first (const gchar *path, CaptureReader *reader)
   gboolean truncated = FALSE;
 
   while (capture_reader_next (reader, &datagram, &error)) {
-    FlowsigFound found = look_at (&datagram).found;
+    g_auto (Sighting) sighting = look_at (&datagram);
 
-    if (found == FLOWSIG_FOUND_PROOF)
+    if (!sighting.refusal)
       return explain_datagram (path, &datagram);
-    if (found == FLOWSIG_FOUND_MALFORMED && !kept) {
+    if (sighting.refusal == FLOWSIG_REFUSAL_MALFORMED && !kept) {
       kept = g_bytes_new (datagram.payload.data, datagram.payload.size);
       malformed = datagram;
       malformed.payload = flowsig_slice_of (kept);

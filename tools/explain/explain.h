@@ -1,31 +1,30 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Explaining one packet's proof. The library's parser only accepts or refuses,
- * so this reads the format again, to say where each thing is or breaks. */
+/* Explaining one packet's proof, as the library has parsed it. */
 #pragma once
 
 #include "capture/reader.h"
-#include "format/carriage.h"
+#include "linked/link.h"
 
+/* A datagram as a verifier without keys reads it. */
 typedef struct
 {
-  const guint8 *packet;
-  /* The proof, and for each of its bytes a gsize: its offset in the packet. */
-  GByteArray *bytes;
-  GArray *offsets;
-  /* A bit for each form that fits the way that it came. */
-  guint forms;
-  /* Whether the original has bytes after its RTP header. */
-  gboolean has_payload;
-} Carried;
+  FlowsigPacket *packet;
+  /* None, unsigned or malformed. */
+  FlowsigRefusal refusal;
+  FlowsigLink link;
 
-/* Prints that the proof is malformed at an offset in the packet. FALSE. */
-gboolean explain_fault (gsize offset, const gchar *format, ...)
-    G_GNUC_PRINTF (2, 3);
+  /* The proof's first byte in the datagram; and for one in extension elements,
+   * their id and the bytes that come before each one's value. */
+  gsize start;
+  guint id;
+  gsize element_header;
+} Sighting;
 
-/* Each prints what it reads, and returns FALSE after a fault. */
-gboolean explain_carriage (
-    const FlowsigMessage *message, guint id, Carried *carried);
-gboolean explain_fields (const Carried *carried);
+/* Where this byte of the proof lies in the datagram. */
+gsize explain_locate (const Sighting *sighting, gsize at);
+
+/* Prints the proof as a table, up to its fault if it has one. */
+void explain_fields (const Sighting *sighting);
 
 /* Both return the exit status. Frame 0 is the first signed packet. */
 gint explain_datagram (const gchar *path, const Datagram *datagram);

@@ -1,29 +1,22 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Prints a proof as a table, in the order of docs/wire-format.md. */
+/* Prints a parsed proof as a table, in the order of docs/wire-format.md. */
 #include "explain/explain.h"
 
-#include "linked/code.h"
-#include "linked/onetime.h"
 #include "command.h"
 #include "evidence/report.h"
-#include "trust/pieces.h"
+#include "linked/onetime.h"
 
 #define VALUE_COLUMN 34
 #define HEX_BYTES_IN_LINE 16
-#define SHARE_FLAGS (FLOWSIG_FLAG_CARRIER | FLOWSIG_FLAG_REPEATS)
 
 typedef struct
 {
-  const Carried *carried;
-  /* The bytes last taken. */
-  gsize at;
-  gsize size;
+  const Sighting *sighting;
+  const FlowsigProof *proof;
+  /* The bytes that the next rows are about. */
   const guint8 *data;
-
-  FlowsigHeader header;
-  guint flags;
-  guint index;
-} Cursor;
+  gsize size;
+} Table;
 
 static const gchar *const mode_meanings[] = {
   [FLOWSIG_MODE_TREE] = "the block's hashes form a tree",
@@ -48,59 +41,34 @@ static const gchar *const form_meanings[] = {
 };
 
 static gsize
-packet_offset (const Cursor *cursor)
+offset_of (const Table *table)
 {
-  const GArray *offsets = cursor->carried->offsets;
-
-  return cursor->at < offsets->len
-      ? g_array_index (offsets, gsize, cursor->at)
-      : g_array_index (offsets, gsize, offsets->len - 1) + 1;
+  return (gsize) (table->data - (const guint8 *) table->proof->bytes.data);
 }
 
-static gsize
-bytes_left (const Cursor *cursor)
-{
-  return cursor->carried->bytes->len - cursor->at - cursor->size;
-}
-
+/* Moves on to the next bytes. FALSE if the parser has not vouched for them. */
 static gboolean
-take (Cursor *cursor, gsize size, const gchar *what)
+step (Table *table, gsize size)
 {
-  gsize left = bytes_left (cursor);
-
-  cursor->at += cursor->size;
-  if (size > left)
-    return explain_fault (packet_offset (cursor),
-        "the proof is cut short in its %s, with %zu of %zu bytes", what, left,
-        size);
-  cursor->data = cursor->carried->bytes->data + cursor->at;
-  cursor->size = size;
-  return TRUE;
-}
-
-static guint64
-number (const Cursor *cursor)
-{
-  return flowsig_read_be (cursor->data, cursor->size);
-}
-
-static gboolean
-demand (const Cursor *cursor, gboolean holds, const gchar *problem)
-{
-  return holds || explain_fault (packet_offset (cursor), "%s", problem);
+  table->data += table->size;
+  table->size = size;
+  return offset_of (table) + size <= (table->sighting->refusal
+                                             ? table->proof->fault_at
+                                             : table->proof->bytes.size);
 }
 
 G_GNUC_PRINTF (3, 4)
 static void
-row (const Cursor *cursor, const gchar *name, const gchar *format, ...)
+row (const Table *table, const gchar *name, const gchar *format, ...)
 {
   va_list arguments;
 
   va_start (arguments, format);
   g_autofree gchar *value = g_strdup_vprintf (format, arguments);
   va_end (arguments);
-  print_line ("%6zu %6zu %6zu  %-10s  %s", packet_offset (cursor), cursor->at,
-      cursor->size, name, value);
+  print_line ("%6zu %6zu %6zu  %-10s  %s",
+      explain_locate (table->sighting, offset_of (table)), offset_of (table),
+      table->size, name, value);
 }
 
 static void
@@ -117,360 +85,203 @@ print_hex (const guint8 *data, gsize size)
   }
 }
 
-static gboolean
-is_linked (const Cursor *cursor)
+static void
+hex_row (Table *table, gsize size, const gchar *name, const gchar *meaning)
 {
-  return flowsig_mode_is_linked (cursor->header.mode);
-}
-
-static gboolean
-explain_mode (Cursor *cursor)
-{
-  if (!take (cursor, 1, "version"))
-    return FALSE;
-  guint version = *cursor->data >> 4;
-  guint mode = *cursor->data & 0x0f;
-  row (cursor, "version", "%u", version);
-  if (!demand (cursor, version == FLOWSIG_PROOF_VERSION,
-          "only version 1 is known") ||
-      !demand (cursor,
-          mode >= FLOWSIG_MODE_TREE && mode < G_N_ELEMENTS (mode_meanings),
-          "the mode is unknown"))
-    return FALSE;
-  row (cursor, "mode", "%u: %s", mode, mode_meanings[mode]);
-  cursor->header.mode = mode;
-  cursor->header.degree =
-      mode == FLOWSIG_MODE_TREE ? 2 : FLOWSIG_MAX_BLOCK_SIZE;
-  return TRUE;
-}
-
-static gboolean
-explain_flags (Cursor *cursor)
-{
-  guint known = FLOWSIG_FLAG_LONG_HASHES | FLOWSIG_FLAG_PIECES |
-      (is_linked (cursor) ? SHARE_FLAGS : FLOWSIG_FLAG_FIELDS);
-
-  if (!take (cursor, 1, "flags"))
-    return FALSE;
-  guint flags = cursor->flags = *cursor->data & known;
-  cursor->header.hash_size = flags & FLOWSIG_FLAG_LONG_HASHES
-      ? FLOWSIG_DIGEST_SIZE
-      : FLOWSIG_SHORT_HASH_SIZE;
-  row (cursor, "flags", "0x%02x: %zu-byte hashes%s%s%s%s", *cursor->data,
-      cursor->header.hash_size, flags & FLOWSIG_FLAG_FIELDS ? ", fields" : "",
-      flags & FLOWSIG_FLAG_PIECES ? ", pieces" : "",
-      flags & FLOWSIG_FLAG_CARRIER ? ", a carrier without media" : "",
-      flags & FLOWSIG_FLAG_REPEATS ? ", repeated shares" : "");
-  return demand (cursor, flags == *cursor->data, "a flag is unknown") &&
-      demand (cursor,
-          !(flags & FLOWSIG_FLAG_CARRIER) || !cursor->carried->has_payload,
-          "a carrier must have no payload");
-}
-
-static gboolean
-explain_block (Cursor *cursor)
-{
-  if (!take (cursor, 4, "key hint"))
-    return FALSE;
-  row (cursor, "key hint", "%08x: the start of the key's fingerprint",
-      (guint) number (cursor));
-  if (!take (cursor, 4, "instance"))
-    return FALSE;
-  row (cursor, "instance", "%08x: random for each run of a signer",
-      (guint) number (cursor));
-  if (!take (cursor, 4, "counter"))
-    return FALSE;
-  cursor->header.counter = (guint32) number (cursor);
-  row (cursor, "counter", "%u: the block's number in that run",
-      cursor->header.counter);
-  return TRUE;
-}
-
-static gboolean
-explain_place (Cursor *cursor)
-{
-  if (!take (cursor, 3, "place"))
-    return FALSE;
-
-  guint form = (guint) number (cursor) >> 20;
-  cursor->header.count = (number (cursor) >> 10 & 0x3ff) + 1;
-  cursor->index = number (cursor) & 0x3ff;
-  row (cursor, "form", "%u: %s", form,
-      form < G_N_ELEMENTS (form_meanings) ? form_meanings[form] : "unknown");
-  if (!is_linked (cursor))
-    row (cursor, "count", "%u: the packets in the block", cursor->header.count);
-  row (cursor, "index", "%u: this one's position, from 0", cursor->index);
-  if (!demand (cursor, (cursor->carried->forms >> form & 1) != 0,
-          "the form does not match how the proof travels"))
-    return FALSE;
-  if (is_linked (cursor))
-    return demand (cursor, cursor->header.count == 1,
-               "a linked proof's count bits must be 0") &&
-        demand (cursor, form != FLOWSIG_FORM_RTCP, "RTCP is never linked");
-  return demand (cursor, cursor->index < cursor->header.count,
-      "the index is not below the count");
-}
-
-static gboolean
-explain_time_and_nonce (Cursor *cursor)
-{
-  if (!take (cursor, 6, "time"))
-    return FALSE;
-  g_autofree gchar *time =
-      describe_time ((gint64) number (cursor) * G_TIME_SPAN_MILLISECOND);
-  row (cursor, "time", "%s: when it was signed", time);
-  if (!take (cursor, FLOWSIG_NONCE_SIZE, "nonce"))
-    return FALSE;
-  row (cursor, "nonce", "salts every hash in the block");
-  print_hex (cursor->data, cursor->size);
-  if (!take (cursor, FLOWSIG_PREVIEW_SIZE, "preview"))
-    return FALSE;
-  row (cursor, "preview", "helps a flooded receiver to follow the nonces");
-  print_hex (cursor->data, cursor->size);
-  return TRUE;
-}
-
-static gboolean
-explain_degree (Cursor *cursor, const guint8 *value, gsize size)
-{
-  if (!demand (cursor, size == 2 && cursor->header.mode == FLOWSIG_MODE_TREE,
-          "a degree takes 2 bytes, and only a tree has one"))
-    return FALSE;
-
-  guint degree = cursor->header.degree = (guint) flowsig_read_be (value, size);
-  row (cursor, "degree", "%u: the most children that a node has", degree);
-  return demand (cursor, degree >= 3 && degree <= FLOWSIG_MAX_BLOCK_SIZE,
-      "the degree is not 3 to 1,024");
-}
-
-static gboolean
-explain_mutable_ids (const Cursor *cursor, const guint8 *ids, gsize count)
-{
-  g_autoptr (GString) list = g_string_new (NULL);
-  gboolean increase = TRUE;
-
-  if (!demand (cursor, count >= 1 && count <= FLOWSIG_MAX_MUTABLE_EXTENSIONS,
-          "there must be 1 to 16 mutable ids"))
-    return FALSE;
-  for (gsize i = 0; i < count; i++) {
-    g_string_append_printf (list, "%s%u", i > 0 ? ", " : "", ids[i]);
-    increase = increase && ids[i] > (i > 0 ? ids[i - 1] : 0);
+  if (step (table, size)) {
+    row (table, name, "%s", meaning);
+    print_hex (table->data, size);
   }
-  row (cursor, "mutable", "%s: extension ids with unsigned values", list->str);
-  return demand (cursor, increase, "the mutable ids do not increase from 1");
 }
 
-static gboolean
-explain_field (Cursor *cursor)
+static void
+print_common_header (Table *table)
 {
-  guint type = cursor->data[0];
-  const guint8 *value = cursor->data + 2;
-  gsize size = cursor->size - 2;
+  const FlowsigProof *proof = table->proof;
+  const FlowsigHeader *header = &proof->header;
 
-  if (type == FLOWSIG_FIELD_DEGREE)
-    return explain_degree (cursor, value, size);
-  if (type == FLOWSIG_FIELD_MUTABLE_IDS)
-    return explain_mutable_ids (cursor, value, size);
-  row (cursor, "field", "0x%02x: of an unknown type", type);
-  print_hex (value, size);
-  return demand (cursor, !(type & FLOWSIG_FIELD_MUST_UNDERSTAND),
-      "a field that must be understood is unknown");
+  if (!step (table, 1))
+    return;
+  row (table, "version", "%u", FLOWSIG_PROOF_VERSION);
+  row (table, "mode", "%u: %s", header->mode,
+      header->mode >= FLOWSIG_MODE_TREE &&
+              header->mode < G_N_ELEMENTS (mode_meanings)
+          ? mode_meanings[header->mode]
+          : "unknown");
+  if (step (table, 1))
+    row (table, "flags", "0x%02x: %zu-byte hashes%s%s%s%s", proof->flags,
+        header->hash_size, proof->flags & FLOWSIG_FLAG_FIELDS ? ", fields" : "",
+        proof->flags & FLOWSIG_FLAG_PIECES ? ", pieces" : "",
+        proof->flags & FLOWSIG_FLAG_CARRIER ? ", a carrier without media" : "",
+        proof->flags & FLOWSIG_FLAG_REPEATS ? ", repeated shares" : "");
+  if (step (table, 4))
+    row (table, "key hint", "%08x: the start of the key's fingerprint",
+        header->key_hint);
+  if (step (table, 4))
+    row (table, "instance", "%08x: random for each run of a signer",
+        header->instance);
+  if (step (table, 4))
+    row (table, "counter", "%u: the block's number in that run",
+        header->counter);
+  if (!step (table, FLOWSIG_PLACE_SIZE))
+    return;
+  row (table, "form", "%u: %s", proof->form, form_meanings[proof->form]);
+  if (!flowsig_mode_is_linked (header->mode))
+    row (table, "count", "%u: the packets in the block", header->count);
+  row (table, "index", "%u: this one's position, from 0", proof->index);
 }
 
-static gboolean
-explain_optional_fields (Cursor *cursor)
+static void
+print_field (const Table *table)
 {
-  gint last_type = -1;
+  const FlowsigHeader *header = &table->proof->header;
+  g_autoptr (GString) ids = g_string_new (NULL);
 
-  if (!take (cursor, 1, "fields"))
-    return FALSE;
-  gsize left = *cursor->data;
-  row (cursor, "fields", "%zu: the bytes that they take", left);
-  if (!demand (cursor, left <= bytes_left (cursor), "they overrun the proof"))
-    return FALSE;
-
-  do {
-    const guint8 *field = cursor->data + cursor->size;
-
-    if (!take (cursor, left < 2 ? left : MIN (left, 2u + field[1]), "fields") ||
-        !demand (cursor, left >= 2 && cursor->size == 2u + field[1],
-            "whole fields do not fill the fields' length") ||
-        !demand (cursor, field[0] > last_type,
-            "the types of the fields do not increase") ||
-        !explain_field (cursor))
-      return FALSE;
-    last_type = field[0];
-    left -= cursor->size;
-  } while (left > 0);
-  return TRUE;
+  switch (table->data[0]) {
+    case FLOWSIG_FIELD_DEGREE:
+      row (table, "degree", "%u: the most children that a node has",
+          header->degree);
+      break;
+    case FLOWSIG_FIELD_MUTABLE_IDS:
+      for (guint i = 0; i < header->mutable_ids.n_ids; i++)
+        g_string_append_printf (
+            ids, "%s%u", i > 0 ? ", " : "", header->mutable_ids.ids[i]);
+      row (
+          table, "mutable", "%s: extension ids with unsigned values", ids->str);
+      break;
+    default:
+      row (table, "field", "0x%02x: of an unknown type", table->data[0]);
+      print_hex (table->data + 2, table->size - 2);
+  }
 }
 
-static gboolean
-explain_pieces (Cursor *cursor)
+static void
+print_tree_header (Table *table)
+{
+  const FlowsigProof *proof = table->proof;
+
+  if (!step (table, 6))
+    return;
+  g_autofree gchar *time =
+      describe_time (proof->header.time_ms * G_TIME_SPAN_MILLISECOND);
+  row (table, "time", "%s: when it was signed", time);
+  hex_row (table, FLOWSIG_NONCE_SIZE, "nonce", "salts every hash in the block");
+  hex_row (table, FLOWSIG_PREVIEW_SIZE, "preview",
+      "helps a flooded receiver to follow the nonces");
+  if (!(proof->flags & FLOWSIG_FLAG_FIELDS) || !step (table, 1))
+    return;
+  row (table, "fields", "%u: the bytes that they take", *table->data);
+  while (
+      offset_of (table) + table->size < proof->header_size && step (table, 2)) {
+    table->size += table->data[1];
+    print_field (table);
+  }
+}
+
+static void
+print_pieces (Table *table)
 {
   static const gchar *const positions[] = { "a middle", "the last", "the first",
     "the only" };
 
-  if (!take (cursor, 1, "pieces"))
-    return FALSE;
-  guint count = *cursor->data;
-  row (cursor, "pieces", "%u: parts of the signer's certificate chain", count);
-  if (!demand (cursor, count > 0, "the number of pieces is 0"))
-    return FALSE;
-
-  for (guint i = 0; i < count; i++) {
-    if (!take (cursor, FLOWSIG_PIECE_SIZE, "pieces"))
-      return FALSE;
-    row (cursor, "piece", "%s one, with %u bytes in use",
-        positions[*cursor->data >> 6], *cursor->data & 0x3f);
+  if (!(table->proof->flags & FLOWSIG_FLAG_PIECES) || !step (table, 1))
+    return;
+  row (table, "pieces", "%u: parts of the signer's certificate chain",
+      *table->data);
+  for (guint left = *table->data; left > 0 && step (table, FLOWSIG_PIECE_SIZE);
+       left--) {
+    row (table, "piece", "%s one, with %u bytes in use",
+        positions[*table->data >> 6], *table->data & 0x3f);
     print_line ("%*snext is %016" G_GINT64_MODIFIER "x, and the data",
-        VALUE_COLUMN, "", flowsig_read_be (cursor->data + 1, 8));
-    print_hex (cursor->data + 9, cursor->size - 9);
+        VALUE_COLUMN, "", flowsig_read_be (table->data + 1, 8));
+    print_hex (table->data + 9, table->size - 9);
   }
-  return TRUE;
 }
 
-static gboolean
-explain_path (Cursor *cursor)
+static void
+print_path (Table *table)
 {
-  const FlowsigHeader *header = &cursor->header;
+  const FlowsigHeader *header = &table->proof->header;
+  guint degree = header->mode == FLOWSIG_MODE_STAR ? FLOWSIG_MAX_BLOCK_SIZE
+                                                   : header->degree;
 
   /* An entry of a level stands for `span` packets. */
   for (guint level = 0, span = 1; span < header->count;
-       level++, span *= header->degree) {
-    guint own = cursor->index / span;
-    guint first = own - own % header->degree;
+       level++, span *= degree) {
+    guint own = table->proof->index / span;
+    guint first = own - own % degree;
 
     for (guint position = first;
-         position < first + header->degree && position * span < header->count;
+         position < first + degree && position * span < header->count;
          position++) {
       guint from = position * span;
       guint until = MIN (from + span, header->count) - 1;
+      g_autofree gchar *meaning = from == until
+          ? g_strdup_printf ("level %u: stands for index %u", level, from)
+          : g_strdup_printf (
+                "level %u: stands for indexes %u to %u", level, from, until);
 
-      if (position == own)
-        continue;
-      if (!take (cursor, header->hash_size, "path"))
-        return FALSE;
-      if (from == until)
-        row (cursor, "path hash", "level %u: stands for index %u", level, from);
-      else
-        row (cursor, "path hash", "level %u: stands for indexes %u to %u",
-            level, from, until);
-      print_hex (cursor->data, cursor->size);
+      if (position != own)
+        hex_row (table, header->hash_size, "path hash", meaning);
     }
   }
-  return TRUE;
 }
 
-static gboolean
-explain_tree (Cursor *cursor)
+static void
+print_link (Table *table, const FlowsigLink *link)
 {
-  if (!explain_path (cursor) ||
-      !take (cursor, MAX (bytes_left (cursor), 1), "signature"))
-    return FALSE;
+  const FlowsigHeader *header = &table->proof->header;
+  const FlowsigCode *code = &link->code;
 
-  row (cursor, "signature", "of the header and the root hash");
-  print_hex (cursor->data, cursor->size);
-  return TRUE;
-}
+  step (table, 1);
+  row (table, "hashes", "%u: how many this packet carries", link->n_hashes);
+  for (guint i = 0; i < link->n_hashes; i++)
+    hex_row (table, header->hash_size, "hash",
+        link->one_time_signature ? "the next packet's one-time key"
+                                 : "of another packet in the block");
+  if (code->size > 0) {
+    g_autofree gchar *part = g_strdup_printf (
+        "part %u of the record", link->share.index % code->needed);
 
-static gboolean
-explain_carried_hashes (Cursor *cursor)
-{
-  if (!take (cursor, 1, "hashes"))
-    return FALSE;
-  guint count = *cursor->data;
-  row (cursor, "hashes", "%u: how many this packet carries", count);
-
-  for (guint i = 0; i < count; i++) {
-    if (!take (cursor, cursor->header.hash_size, "hashes"))
-      return FALSE;
-    row (cursor, "hash", "%s",
-        cursor->header.mode == FLOWSIG_MODE_ONE_TIME_CHAIN
-            ? "the next packet's one-time key"
-            : "of another packet in the block");
-    print_hex (cursor->data, cursor->size);
+    step (table, 1);
+    row (table, "back", "%u: the share is of block %u's signed record",
+        link->back, header->counter - link->back);
+    step (table, 1);
+    row (table, "needed", "%u: the shares that give the record back",
+        code->needed);
+    step (table, 1);
+    row (table, "number", "%u: the share's number, from 0", link->share.index);
+    hex_row (table, code->size, "share",
+        code->repeats || link->share.index < code->needed
+            ? part
+            : "erasure-coded from all parts of the record");
   }
-  return TRUE;
+  if (link->one_time_signature)
+    hex_row (table, FLOWSIG_ONE_TIME_SIGNATURE_SIZE, "one-time",
+        "a signature of this packet, under its own key");
 }
 
-/* The share runs up to the proof's last `reserved` bytes. */
-static gboolean
-explain_share (Cursor *cursor, gsize reserved)
+void
+explain_fields (const Sighting *sighting)
 {
-  guint32 counter = cursor->header.counter;
-
-  if (!take (cursor, 1, "share"))
-    return FALSE;
-  guint back = *cursor->data;
-  if (!demand (
-          cursor, back <= counter, "the share is of a block before block 0"))
-    return FALSE;
-  row (cursor, "back", "%u: the share is of block %u's signed record", back,
-      counter - back);
-
-  if (!take (cursor, 1, "share"))
-    return FALSE;
-  guint needed = *cursor->data;
-  row (cursor, "needed", "%u: the shares that give the record back", needed);
-  if (needed == 0)
-    return demand (cursor, FALSE, "the number of shares needed is 0");
-  if (!take (cursor, 1, "share"))
-    return FALSE;
-
-  guint share = *cursor->data;
-  row (cursor, "number", "%u: the share's number, from 0", share);
-  if (!demand (
-          cursor, share < FLOWSIG_MAX_SHARES, "the share's number is 255") ||
-      !take (
-          cursor, MAX (bytes_left (cursor), reserved + 1) - reserved, "share"))
-    return FALSE;
-
-  if (cursor->flags & FLOWSIG_FLAG_REPEATS || share < needed)
-    row (cursor, "share", "part %u of the record", share % needed);
-  else
-    row (cursor, "share", "erasure-coded from all parts of the record");
-  print_hex (cursor->data, cursor->size);
-  return demand (cursor, needed * cursor->size <= G_MAXUINT16,
-      "the record would have more than 65,535 bytes");
-}
-
-static gboolean
-explain_link (Cursor *cursor)
-{
-  gsize reserved = cursor->header.mode == FLOWSIG_MODE_ONE_TIME_CHAIN
-      ? FLOWSIG_ONE_TIME_SIGNATURE_SIZE
-      : 0;
-
-  if (!explain_carried_hashes (cursor))
-    return FALSE;
-  if ((bytes_left (cursor) > reserved || cursor->flags & SHARE_FLAGS) &&
-      !explain_share (cursor, reserved))
-    return FALSE;
-  if (reserved == 0)
-    return TRUE;
-
-  if (!take (cursor, reserved, "one-time signature"))
-    return FALSE;
-  row (cursor, "one-time", "a signature of this packet, under its own key");
-  print_hex (cursor->data, cursor->size);
-  return TRUE;
-}
-
-gboolean
-explain_fields (const Carried *carried)
-{
-  Cursor cursor = { .carried = carried, .data = carried->bytes->data };
+  const FlowsigProof *proof = &sighting->packet->proof;
+  gboolean is_linked = flowsig_mode_is_linked (proof->header.mode);
+  Table table = { sighting, proof, proof->bytes.data };
 
   print_line ("%s", "");
   print_line ("%13s", "Offset in");
   print_line ("packet  proof  Bytes  Field       Value");
-  if (!explain_mode (&cursor) || !explain_flags (&cursor) ||
-      !explain_block (&cursor) || !explain_place (&cursor) ||
-      (!is_linked (&cursor) && !explain_time_and_nonce (&cursor)) ||
-      (cursor.flags & FLOWSIG_FLAG_FIELDS &&
-          !explain_optional_fields (&cursor)) ||
-      (cursor.flags & FLOWSIG_FLAG_PIECES && !explain_pieces (&cursor)))
-    return FALSE;
-  return is_linked (&cursor) ? explain_link (&cursor) : explain_tree (&cursor);
+  print_common_header (&table);
+  if (!is_linked)
+    print_tree_header (&table);
+  print_pieces (&table);
+  if (sighting->refusal)
+    return;
+  if (is_linked) {
+    print_link (&table, &sighting->link);
+  } else {
+    print_path (&table);
+    hex_row (&table, proof->signature.size, "signature",
+        "of the header and the root hash");
+  }
 }

@@ -2,7 +2,7 @@
 /* Numbers a signer's blocks, and gives each its nonce. */
 #pragma once
 
-#include "core/header.h"
+#include "core/proof.h"
 
 #define FLOWSIG_NONCE_CHAIN_LENGTH 1024
 

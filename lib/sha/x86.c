@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* SHA-256's compression function (FIPS 180-4) on x86's SHA extensions. Each
  * round waits for the one before, so a second message fits in the gaps. */
-#include "sha/sha-plain.h"
+#include "sha/sha.h"
 
 #ifdef __x86_64__
 

@@ -4,7 +4,7 @@
  * only decides who is checked first, never what passes. */
 #pragma once
 
-#include "core/nonce.h"
+#include "gate/nonce.h"
 #include "gate/throttle.h"
 
 /* Anyone who has seen a block can copy its nonce. */
@@ -12,7 +12,7 @@
 /* A longer walk along the chain needs a draw. */
 #define FLOWSIG_FREE_STEPS 32
 /* How many blocks behind the newest a nonce still counts. */
-#define FLOWSIG_LEAD_DEPTH 64
+#define FLOWSIG_TRACKER_DEPTH 64
 
 typedef struct
 {
@@ -41,20 +41,23 @@ typedef struct
   guint8 anchor[FLOWSIG_ANCHOR_SIZE];
   guint previews;
 
-  /* FLOWSIG_LEAD_DEPTH of them, or NULL: most runs never see a flood. */
+  /* FLOWSIG_TRACKER_DEPTH of them, or NULL: most runs never see a flood. */
   FlowsigTally *tallies;
-} FlowsigLead;
+} FlowsigTracker;
 
-void flowsig_lead_clear (FlowsigLead *lead);
+void flowsig_tracker_clear (FlowsigTracker *tracker);
 
 /* Takes note of a block that has verified. */
-void flowsig_lead_follow (FlowsigLead *lead, const FlowsigHeader *header);
+void flowsig_tracker_follow (
+    FlowsigTracker *tracker, const FlowsigHeader *header);
 
 /* Whether the header's nonce is the signer's, and has a check left; that check
  * is then used up. Long walks are drawn for and charged to the throttle. */
-gboolean flowsig_lead_vouches (FlowsigLead *lead, const FlowsigHeader *header,
-    FlowsigThrottle *throttle) G_GNUC_WARN_UNUSED_RESULT;
+gboolean flowsig_tracker_vouches (FlowsigTracker *tracker,
+    const FlowsigHeader *header, FlowsigThrottle *throttle)
+    G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether the run has used a linked mode, and has about reached this counter.
  */
-gboolean flowsig_lead_expects_record (const FlowsigLead *lead, guint32 counter);
+gboolean flowsig_tracker_expects_record (
+    const FlowsigTracker *tracker, guint32 counter);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "core/nonce.h"
+#include "gate/nonce.h"
 
 #include "base/error.h"
-#include "core/hash.h"
+#include "base/secret.h"
+#include "sha/sha.h"
 
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
@@ -11,9 +12,22 @@ void
 flowsig_nonce_walk (guint32 instance, guint32 counter, const guint8 *nonce,
     guint steps, guint8 *earlier)
 {
-  memcpy (earlier, nonce, FLOWSIG_NONCE_SIZE);
-  for (guint i = 0; i < steps; i++)
-    flowsig_hash_nonce (instance, counter - i, earlier, earlier);
+  static const gchar label[] = "flowsig nonce";
+  const FlowsigShaMidstate *initial = flowsig_sha_initial ();
+  FlowsigShaShortRest rest = { 0 };
+  guint8 *place = rest.data + sizeof label;
+  FlowsigDigest digest;
+
+  memcpy (rest.data, label, sizeof label);
+  flowsig_write_be (place, 4, instance);
+  memcpy (&digest, nonce, FLOWSIG_NONCE_SIZE);
+  for (guint i = 0; i < steps; i++) {
+    flowsig_write_be (place + 4, 4, counter - i);
+    memcpy (place + 8, &digest, FLOWSIG_NONCE_SIZE);
+    flowsig_sha_finish_short (
+        initial, &rest, sizeof label + 8 + FLOWSIG_NONCE_SIZE, 1, &digest);
+  }
+  memcpy (earlier, &digest, FLOWSIG_NONCE_SIZE);
 }
 
 static gboolean
@@ -24,7 +38,8 @@ start_run (FlowsigNonceChain *chain)
       RAND_priv_bytes (chain->next_seed, FLOWSIG_NONCE_SIZE) == 1;
 }
 
-static gboolean
+/* Not inlined, so that wiping the stack reaches what it leaves. */
+__attribute__ ((noinline)) static gboolean
 refill (FlowsigNonceChain *chain, GError **error)
 {
   guint last = FLOWSIG_NONCE_CHAIN_LENGTH - 1;
@@ -37,11 +52,10 @@ refill (FlowsigNonceChain *chain, GError **error)
 
   memcpy (chain->nonces[last], chain->next_seed, FLOWSIG_NONCE_SIZE);
   for (guint i = last; i > 0; i--)
-    flowsig_hash_nonce (chain->instance, chain->next_counter + i,
-        chain->nonces[i], chain->nonces[i - 1]);
+    flowsig_nonce_walk (chain->instance, chain->next_counter + i,
+        chain->nonces[i], 1, chain->nonces[i - 1]);
 
   memcpy (chain->next_seed, seed, sizeof seed);
-  OPENSSL_cleanse (seed, sizeof seed);
   flowsig_nonce_walk (chain->instance,
       chain->next_counter + FLOWSIG_NONCE_CHAIN_LENGTH + last, chain->next_seed,
       FLOWSIG_NONCE_CHAIN_LENGTH, chain->next_anchor);
@@ -54,8 +68,13 @@ flowsig_nonce_chain_next (
 {
   guint position = chain->next_counter % FLOWSIG_NONCE_CHAIN_LENGTH;
 
-  if (position == 0 && !refill (chain, error))
-    return FALSE;
+  if (position == 0) {
+    gboolean refilled = refill (chain, error);
+
+    flowsig_wipe_stack ();
+    if (!refilled)
+      return FALSE;
+  }
 
   header->instance = chain->instance;
   header->counter = chain->next_counter++;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gate/lead.h"
+#include "gate/tracker.h"
 
 #include <string.h>
 
@@ -29,30 +29,30 @@ is_in_chain (const FlowsigLandmark *landmark, guint32 counter)
 }
 
 void
-flowsig_lead_clear (FlowsigLead *lead)
+flowsig_tracker_clear (FlowsigTracker *tracker)
 {
-  g_clear_pointer (&lead->tallies, g_free);
+  g_clear_pointer (&tracker->tallies, g_free);
 }
 
 void
-flowsig_lead_follow (FlowsigLead *lead, const FlowsigHeader *header)
+flowsig_tracker_follow (FlowsigTracker *tracker, const FlowsigHeader *header)
 {
-  FlowsigLandmark *newest = &lead->newest;
+  FlowsigLandmark *newest = &tracker->newest;
   gsize part = header->counter % FLOWSIG_PREVIEWS_PER_ANCHOR;
 
-  lead->has_records |= flowsig_mode_is_linked (header->mode);
+  tracker->has_records |= flowsig_mode_is_linked (header->mode);
   if (header->counter >= newest->counter) {
     if (!is_in_chain (newest, header->counter)) {
-      lead->earlier = *newest;
-      lead->previews = 0;
+      tracker->earlier = *newest;
+      tracker->previews = 0;
     }
     *newest = (FlowsigLandmark){ TRUE, header->counter };
     memcpy (newest->nonce, header->nonce, FLOWSIG_NONCE_SIZE);
   }
   if (is_in_chain (newest, header->counter)) {
-    memcpy (lead->anchor + part * FLOWSIG_PREVIEW_SIZE, header->preview,
+    memcpy (tracker->anchor + part * FLOWSIG_PREVIEW_SIZE, header->preview,
         FLOWSIG_PREVIEW_SIZE);
-    lead->previews |= 1u << part;
+    tracker->previews |= 1u << part;
   }
 }
 
@@ -68,20 +68,21 @@ route_between (const FlowsigLandmark *landmark, const FlowsigHeader *header)
 }
 
 static gboolean
-find_route (const FlowsigLead *lead, const FlowsigHeader *header, Route *route)
+find_route (
+    const FlowsigTracker *tracker, const FlowsigHeader *header, Route *route)
 {
   guint32 counter = header->counter;
 
-  if ((guint64) counter + FLOWSIG_LEAD_DEPTH <= lead->newest.counter)
+  if ((guint64) counter + FLOWSIG_TRACKER_DEPTH <= tracker->newest.counter)
     return FALSE;
-  if (is_in_chain (&lead->newest, counter))
-    *route = route_between (&lead->newest, header);
-  else if (is_in_chain (&lead->earlier, counter))
-    *route = route_between (&lead->earlier, header);
-  else if (chain_of (counter) == chain_of (lead->newest.counter) + 1 &&
-      lead->previews == ALL_PREVIEWS)
+  if (is_in_chain (&tracker->newest, counter))
+    *route = route_between (&tracker->newest, header);
+  else if (is_in_chain (&tracker->earlier, counter))
+    *route = route_between (&tracker->earlier, header);
+  else if (chain_of (counter) == chain_of (tracker->newest.counter) + 1 &&
+      tracker->previews == ALL_PREVIEWS)
     *route = (Route){ counter, header->nonce,
-      counter % FLOWSIG_NONCE_CHAIN_LENGTH + 1, lead->anchor,
+      counter % FLOWSIG_NONCE_CHAIN_LENGTH + 1, tracker->anchor,
       FLOWSIG_ANCHOR_SIZE };
   else
     return FALSE;
@@ -104,19 +105,20 @@ walk (const Route *route, guint32 instance, FlowsigThrottle *throttle)
 }
 
 gboolean
-flowsig_lead_vouches (
-    FlowsigLead *lead, const FlowsigHeader *header, FlowsigThrottle *throttle)
+flowsig_tracker_vouches (FlowsigTracker *tracker, const FlowsigHeader *header,
+    FlowsigThrottle *throttle)
 {
   Route route;
 
-  if (!lead->tallies)
-    lead->tallies = g_new0 (FlowsigTally, FLOWSIG_LEAD_DEPTH);
-  FlowsigTally *tally = &lead->tallies[header->counter % FLOWSIG_LEAD_DEPTH];
+  if (!tracker->tallies)
+    tracker->tallies = g_new0 (FlowsigTally, FLOWSIG_TRACKER_DEPTH);
+  FlowsigTally *tally =
+      &tracker->tallies[header->counter % FLOWSIG_TRACKER_DEPTH];
   guint checks = tally->counter == header->counter ? tally->checks : 0;
 
   /* A tally only moves up, or two nonces could take turns to refill it. */
   if (header->counter < tally->counter || checks == FLOWSIG_CHECKS_PER_NONCE ||
-      !find_route (lead, header, &route) ||
+      !find_route (tracker, header, &route) ||
       !walk (&route, header->instance, throttle))
     return FALSE;
 
@@ -125,8 +127,8 @@ flowsig_lead_vouches (
 }
 
 gboolean
-flowsig_lead_expects_record (const FlowsigLead *lead, guint32 counter)
+flowsig_tracker_expects_record (const FlowsigTracker *tracker, guint32 counter)
 {
-  return lead->has_records &&
-      ABS ((gint64) counter - lead->newest.counter) <= FLOWSIG_FREE_STEPS;
+  return tracker->has_records &&
+      ABS ((gint64) counter - tracker->newest.counter) <= FLOWSIG_FREE_STEPS;
 }

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "core/block.h"
+
+typedef struct _Block Block;
+
+struct _FlowsigVerified
+{
+  Block *block;
+  const FlowsigProof *proof;
+};
+
+struct _Block
+{
+  FlowsigBlock parent;
+  FlowsigVerified verified;
+  /* NULL in a linked mode. */
+  GRefString *context;
+  gsize header_size;
+
+  /* Guards `levels_passed`, and is held while it rises. */
+  GMutex lock;
+  guint levels_passed;
+
+  /* The signature, the block header, then the tree's table. */
+  guint8 data[];
+};
+
+/* The only signature check that a packet's verdict rests on. */
+static Block *
+open_root (FlowsigKey *key, guint levels, const FlowsigHeader *header,
+    const FlowsigSalt *salt, const FlowsigDigest *root, FlowsigSlice signature,
+    gsize room)
+{
+  guint8 statement[FLOWSIG_STATEMENT_SIZE];
+
+  flowsig_write_statement (salt, root, statement);
+  if (signature.size != key->material.signature_size ||
+      !flowsig_key_verify_levels (key,
+          (FlowsigSlice){ statement, sizeof statement }, signature.data, 0,
+          levels))
+    return NULL;
+
+  gsize memory = sizeof (Block) + signature.size + room;
+  const FlowsigBlock parent = { flowsig_key_ref (key), *header, *salt, levels,
+    memory };
+  Block *block =
+      memcpy (g_atomic_rc_box_alloc0 (memory), &parent, sizeof parent);
+  g_mutex_init (&block->lock);
+  block->levels_passed = levels;
+  memcpy (block->data, signature.data, signature.size);
+  return block;
+}
+
+static FlowsigVerified *
+issue (Block *block, const FlowsigProof *proof)
+{
+  block->verified = (FlowsigVerified){ block, proof };
+  return &block->verified;
+}
+
+FlowsigBlock *
+flowsig_verified_redeem (FlowsigVerified *verified, const FlowsigProof *proof)
+{
+  return verified && g_steal_pointer (&verified->proof) == proof
+      ? &verified->block->parent
+      : NULL;
+}
+
+static FlowsigClaim
+make_claim (const FlowsigSalt *salt, const FlowsigLeaf *leaf)
+{
+  const FlowsigProof *proof = leaf->proof;
+  FlowsigClaim claim = { &proof->header, salt, proof->index, proof->rest.data };
+
+  flowsig_hash_leaves (salt, leaf, 1, &claim.leaf);
+  return claim;
+}
+
+static guint8 *
+table_of (Block *block)
+{
+  return block->data + block->parent.key->material.signature_size +
+      block->header_size;
+}
+
+FlowsigVerified *
+flowsig_block_open (FlowsigKey *key, GRefString *context, guint levels,
+    const FlowsigLeaf *leaf, FlowsigBlock **opened)
+{
+  const FlowsigProof *proof = leaf->proof;
+  FlowsigBlockHeader header;
+  FlowsigSalt salt;
+  FlowsigTrail trail;
+
+  flowsig_proof_get_block_header (proof, &header);
+  flowsig_salt_init (&salt, (FlowsigSlice){ header.data, header.size },
+      key->fingerprint, context);
+  FlowsigClaim claim = make_claim (&salt, leaf);
+  Block *block = open_root (key, levels, &proof->header, &salt,
+      flowsig_tree_find_root (&claim, &trail), proof->signature,
+      header.size + flowsig_tree_table_size (&proof->header));
+  if (!block)
+    return NULL;
+
+  block->context = g_ref_string_acquire (context);
+  block->header_size = header.size;
+  memcpy (block->data + proof->signature.size, header.data, header.size);
+  flowsig_tree_remember (&claim, &trail, table_of (block));
+  *opened = &block->parent;
+  return issue (block, proof);
+}
+
+gboolean
+flowsig_block_matches (const FlowsigBlock *parent, const FlowsigKey *key,
+    const gchar *context, const FlowsigProof *proof)
+{
+  const Block *block = (const Block *) parent;
+  FlowsigSlice signature = proof->signature;
+  FlowsigBlockHeader header;
+
+  flowsig_proof_get_block_header (proof, &header);
+  return (key == parent->key || flowsig_key_equal (key, parent->key)) &&
+      (context == block->context || g_strcmp0 (context, block->context) == 0) &&
+      signature.size == key->material.signature_size &&
+      header.size == block->header_size &&
+      memcmp (signature.data, block->data, signature.size) == 0 &&
+      memcmp (header.data, block->data + signature.size, header.size) == 0;
+}
+
+FlowsigVerified *
+flowsig_block_join (FlowsigBlock *parent, const FlowsigKey *key,
+    const gchar *context, const FlowsigLeaf *leaf)
+{
+  Block *block = (Block *) parent;
+  FlowsigTrail trail;
+
+  if (!flowsig_block_matches (parent, key, context, leaf->proof))
+    return NULL;
+  FlowsigClaim claim = make_claim (&parent->salt, leaf);
+  if (!flowsig_tree_agrees (&claim, table_of (block), &trail))
+    return NULL;
+  flowsig_tree_remember (&claim, &trail, table_of (block));
+  return issue (block, leaf->proof);
+}
+
+guint
+flowsig_block_raise (FlowsigBlock *parent, guint level)
+{
+  Block *block = (Block *) parent;
+
+  level = MIN (level, parent->key->material.levels);
+  g_mutex_lock (&block->lock);
+  guint passed = block->levels_passed;
+  if (passed > 0 && passed < level)
+    passed = block->levels_passed =
+        flowsig_key_verify_levels (
+            parent->key, (FlowsigSlice){ 0 }, block->data, passed, level)
+        ? level
+        : 0;
+  g_mutex_unlock (&block->lock);
+  return passed;
+}
+
+FlowsigBlock *
+flowsig_block_open_linked (FlowsigKey *key, const FlowsigHeader *header,
+    const FlowsigSalt *salt, const FlowsigDigest *root, FlowsigSlice signature)
+{
+  return flowsig_mode_is_linked (header->mode)
+      ? (FlowsigBlock *) open_root (
+            key, key->material.levels, header, salt, root, signature, 0)
+      : NULL;
+}
+
+FlowsigVerified *
+flowsig_block_vouch (FlowsigBlock *block, const FlowsigProof *proof)
+{
+  return flowsig_mode_is_linked (block->header.mode) &&
+          proof->header.mode == block->header.mode
+      ? issue ((Block *) block, proof)
+      : NULL;
+}
+
+FlowsigBlock *
+flowsig_block_ref (FlowsigBlock *block)
+{
+  return g_atomic_rc_box_acquire (block);
+}
+
+static void
+block_clear (gpointer data)
+{
+  Block *block = data;
+
+  flowsig_key_unref (block->parent.key);
+  g_clear_pointer (&block->context, g_ref_string_release);
+  g_mutex_clear (&block->lock);
+}
+
+void
+flowsig_block_unref (FlowsigBlock *block)
+{
+  g_atomic_rc_box_release_full (block, block_clear);
+}
