@@ -8,7 +8,7 @@ flowsig_headers = files(
   'include/flowsig/verifier.h',
 )
 
-# Each layer includes only those above it; tests/lib/layers.py reads this list.
+# Each folder, and its sources. docs/architecture.md says what they are for.
 layers = [
   ['base', 'error', 'secret'],
   ['sha', 'engines', 'sha', 'x86'],

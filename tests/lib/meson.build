@@ -89,6 +89,8 @@ endforeach
 static_library('lone-headers', lone_headers,
   dependencies: flowsig_dep.partial_dependency(includes: true, compile_args: true))
 
+test('layers', python, args: files('layers.py'), suite: 'lib', env: test_env)
+
 nm = find_program('nm', required: false)
 if nm.found() and host_machine.system() == 'linux'
   test('exports', python,
