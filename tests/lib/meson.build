@@ -64,6 +64,11 @@ foreach name, extra : {
   endif
 endforeach
 
+# As an application: against the shared library.
+test('recording',
+  executable('recording', 'recording.c', dependencies: [test_pki_dep, flowsig_dep]),
+  protocol: 'tap', suite: 'lib', env: test_env)
+
 test_json_dep = dependency('json-glib-1.0', required: get_option('tests'))
 if test_json_dep.found()
   vectors_test = executable('vectors', 'vectors.c',
