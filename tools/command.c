@@ -60,6 +60,26 @@ parse_options (gint *argc, gchar ***argv, const gchar *operands,
   return TRUE;
 }
 
+gint
+find_chaining (const gchar *name)
+{
+  static const gchar *const names[] = {
+    [FLOWSIG_CHAINING_TREE] = "tree",
+    [FLOWSIG_CHAINING_STAR] = "star",
+    [FLOWSIG_CHAINING_SAIDA] = "saida",
+    [FLOWSIG_CHAINING_EMSS] = "emss",
+    [FLOWSIG_CHAINING_AUGMENTED_CHAIN] = "augmented-chain",
+    [FLOWSIG_CHAINING_PIGGYBACK] = "piggyback",
+    [FLOWSIG_CHAINING_HASH_CHAIN] = "hash-chain",
+    [FLOWSIG_CHAINING_ONE_TIME_CHAIN] = "one-time-chain",
+  };
+
+  for (gint i = 0; i < (gint) G_N_ELEMENTS (names); i++)
+    if (strcmp (name ? name : "tree", names[i]) == 0)
+      return i;
+  return -1;
+}
+
 void
 passphrase_free (Passphrase *passphrase)
 {

@@ -25,6 +25,9 @@ gint complain (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 gboolean parse_options (gint *argc, gchar ***argv, const gchar *operands,
     const gchar *summary, const GOptionEntry *entries);
 
+/* The FlowsigChaining with this name, or -1. NULL is the default, a tree. */
+gint find_chaining (const gchar *name);
+
 /* Says so on standard error if every user may read this secret. */
 void warn_if_exposed (const gchar *location);
 

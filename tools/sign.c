@@ -38,30 +38,11 @@ options_clear (Options *options)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Options, options_clear)
 
-/* -1 if there is no such mode. */
-static gint
-find_chaining (const gchar *name)
-{
-  static const gchar *const names[] = {
-    [FLOWSIG_CHAINING_TREE] = "tree",
-    [FLOWSIG_CHAINING_STAR] = "star",
-    [FLOWSIG_CHAINING_SAIDA] = "saida",
-    [FLOWSIG_CHAINING_EMSS] = "emss",
-    [FLOWSIG_CHAINING_AUGMENTED_CHAIN] = "augmented-chain",
-    [FLOWSIG_CHAINING_PIGGYBACK] = "piggyback",
-    [FLOWSIG_CHAINING_HASH_CHAIN] = "hash-chain",
-  };
-
-  for (gint i = 0; i < (gint) G_N_ELEMENTS (names); i++)
-    if (strcmp (name ? name : "tree", names[i]) == 0)
-      return i;
-  return -1;
-}
-
 static const gchar *
 find_mistake (const Options *options, gint argc, gchar **argv)
 {
   const SignSettings *settings = &options->settings;
+  gint chaining = find_chaining (options->chaining);
 
   if (argc != 3 || *argv[1] == '\0' || *argv[2] == '\0' || !options->key)
     return "give a private key and two files, as in 'flowsig sign --key "
@@ -78,7 +59,7 @@ find_mistake (const Options *options, gint argc, gchar **argv)
   if (options->carriage && strcmp (options->carriage, "extension") != 0 &&
       strcmp (options->carriage, "trailer") != 0)
     return "--carriage takes extension or trailer";
-  if (find_chaining (options->chaining) < 0)
+  if (chaining < 0 || chaining == FLOWSIG_CHAINING_ONE_TIME_CHAIN)
     return "--chaining takes tree, star, saida, emss, augmented-chain, "
            "piggyback or hash-chain";
   if (settings->expected_loss < 0 ||

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowsig verify: says who signed a recording, and what it lacks. */
+#include "capture/peek.h"
 #include "command.h"
 #include "evidence/audit.h"
 #include "progress.h"
@@ -17,6 +18,7 @@ typedef struct
   GStrv issuers;
   gchar *expected_name;
   gchar *context;
+  gchar *chainings;
   gboolean complete;
   gboolean json;
   gchar *html_path;
@@ -29,10 +31,31 @@ options_clear (Options *options)
   g_strfreev (options->issuers);
   g_free (options->expected_name);
   g_free (options->context);
+  g_free (options->chainings);
   g_free (options->html_path);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Options, options_clear)
+
+/* A bit for each chaining in the list, or 0 if the list has a mistake. */
+static guint
+parse_chainings (const gchar *list)
+{
+  if (!list)
+    return ALL_CHAININGS;
+
+  g_auto (GStrv) names = g_strsplit (list, ",", -1);
+  guint chainings = 0;
+
+  for (GStrv name = names; *name; name++) {
+    gint chaining = find_chaining (*name);
+
+    if (chaining < 0)
+      return 0;
+    chainings |= 1u << chaining;
+  }
+  return chainings;
+}
 
 static gboolean
 fill_keyring (FlowsigKeyring *keyring, const Options *options, GError **error)
@@ -81,8 +104,8 @@ examine (const Options *options, const gchar *path, GError **error)
   if (!reader)
     return NULL;
 
-  g_autoptr (Audit) audit =
-      audit_new (keyring, options->issuers != NULL, options->context);
+  g_autoptr (Audit) audit = audit_new (keyring, options->issuers != NULL,
+      options->context, parse_chainings (options->chainings));
   if (!read_all (reader, audit, error))
     return NULL;
 
@@ -139,6 +162,10 @@ find_misuse (const Options *options, gint argc)
     return "say whom to trust, with --key NAME.pub or --ca CA.crt";
   if (options->expected_name && !options->issuers)
     return "--expected-name needs --ca; give it, or leave the name out";
+  if (parse_chainings (options->chainings) == 0)
+    return "--accept-chaining takes some of tree, star, saida, emss, "
+           "augmented-chain, piggyback, hash-chain and one-time-chain, with "
+           "commas between";
   if (options->json && g_strcmp0 (options->html_path, "-") == 0)
     return "--json and '--html -' both want standard output; give --html a "
            "file";
@@ -161,6 +188,9 @@ command_verify (gint argc, gchar **argv)
         "Only if they have this name", "NAME" },
     { "context", 0, 0, G_OPTION_ARG_FILENAME, &options.context,
         "The sender's context", "TEXT" },
+    { "accept-chaining", 0, 0, G_OPTION_ARG_STRING, &options.chainings,
+        "Fail packets in any mode but these, as in tree,star (default: all)",
+        "MODES" },
     { "complete", 0, 0, G_OPTION_ARG_NONE, &options.complete,
         "Also fail if anything is missing, duplicated or reordered", NULL },
     { "json", 0, 0, G_OPTION_ARG_NONE, &options.json,

@@ -115,7 +115,7 @@ audit_file (const gchar *path, gboolean with_issuer, gboolean complete)
     return NULL;
 
   g_autoptr (Audit) audit =
-      audit_new (with_issuer ? issuer : pinned, with_issuer, NULL);
+      audit_new (with_issuer ? issuer : pinned, with_issuer, NULL, G_MAXUINT);
   while (!error && capture_reader_next (reader, &datagram, &error)) {
     g_autoptr (GBytes) exact = fuzz_copy (datagram.payload);
 

@@ -66,7 +66,7 @@ class RecordingTest(CommandTest):
         """Counts that are not named must be 0."""
         kinds = (
             "verified altered unsigned unknown-key truncated duplicated reordered "
-            "unproved missing missing-blocks"
+            "unproved missing missing-blocks wrong-chaining"
         )
         counts = {k.replace("-", "_"): report[k] for k in kinds.split() if report[k]}
         self.assertEqual(counts, expected)

@@ -2,6 +2,7 @@
 """flowsig extract."""
 
 import time
+import sys
 import unittest
 
 import pcaps
@@ -50,6 +51,8 @@ class Extract(RewritingTest):
                 self.prepare(capture, "--period=-1", signed=9)
                 self.extract("--frame=5", count=1)
                 self.assertEqual(self.frames(), self.frames("in")[4:5])
+                native = "<" if sys.byteorder == "little" else ">"
+                self.assertEqual(self.get(), pcaps.pcap(self.frames(), link, native))
 
     def test_rfc_4571_through_pipes(self):
         self.prepare(pcaps.rfc4571(rtp(seq) for seq in range(9)), signed=9)

@@ -17,6 +17,7 @@ MODES = ("saida", *STREAMED, "piggyback", "hash-chain")
 CARRIER_TYPE = 127
 # In two-byte elements of a new extension, the proof starts at byte 18.
 HINT_AT, INSTANCE_AT, COUNTER_AT, INDEX_AT = 20, 24, 28, 34
+N_HASHES_AT = 35
 
 
 def is_carrier(frame):
@@ -128,6 +129,60 @@ class Verifying(LinkedTest):
                     self.assert_counts(report, **{kind: count})
 
 
+class AcceptingChainings(LinkedTest):
+    def test_each_is_accepted_only_by_its_own_name(self):
+        names = ("tree", "star", *MODES, "one-time-chain")
+        for mode in names[:-1]:
+            with self.subTest(mode):
+                frames = self.record(mode)
+                report = self.verify(frames, 0, f"--accept-chaining={mode}")
+                self.assert_counts(report, verified=60)
+                others = ",".join(name for name in names if name != mode)
+                report = self.verify(frames, 1, f"--accept-chaining={others}")
+                self.assert_counts(report, wrong_chaining=len(frames))
+                self.assertEqual(report["streams"][0]["carriers"], 0)
+
+    def test_every_report_locates_what_was_refused(self):
+        trees = self.record("tree")
+        frames = [*trees[:30], *self.record("emss")[:2], *trees[30:]]
+        option = "--accept-chaining=tree,star"
+        report = self.verify(frames, 1, option, "--html", "page.html")
+        self.assert_counts(report, verified=60, wrong_chaining=2)
+        self.assertEqual(report["outcome"], "not-authentic")
+        self.assertEqual(
+            located(report, "kind", "first-frame", "last-frame"),
+            [("wrong-chaining", 31, 32)],
+        )
+        self.assert_noted(report, "--accept-chaining")
+        page = (self.folder / "page.html").read_text("utf-8")
+        self.assertIn('id="wrong-chaining">2<', page)
+        self.assertIn("Wrong chaining: 2 packets in frames 31 to 32", page)
+        text = self.run_flowsig("verify", "--key=cam.pub", option, "call.pcap").stdout
+        self.assertIn("wrong-chaining 2 packets in frames 31 to 32", text)
+        self.assertIn("NOT AUTHENTIC: 2 with the wrong chaining; 60 authentic.", text)
+
+    def test_a_refused_proof_is_not_read_past_its_header(self):
+        frames = [changed(self.record("hash-chain")[1], N_HASHES_AT, 0x80)] * 2
+        frames += self.record("tree")
+        self.assert_counts(self.verify(frames, 1), verified=60, altered=2)
+        report = self.verify(frames, 1, "--accept-chaining=tree")
+        self.assert_counts(report, verified=60, wrong_chaining=2)
+
+    def test_a_refused_packet_cannot_pass_for_unsigned_rtcp(self):
+        frames = [*self.record("tree"), changed(self.record("emss")[1], 1, 0xC0)]
+        report = self.verify(frames, 1, "--accept-chaining=tree")
+        self.assert_counts(report, verified=60, altered=1)
+
+    def test_bad_lists(self):
+        option = "--accept-chaining"
+        for names in ("", "tree,", "tree,bush", "tree star"):
+            self.refuse("verify", "--key=cam.pub", option, names, "a", saying=[option])
+
+    def test_sign_has_no_one_time_chain(self):
+        option = "--chaining=one-time-chain"
+        self.refuse("sign", "--key=cam.key", option, "a", "b", saying=["--chaining"])
+
+
 class Signing(LinkedTest):
     def test_carriers_follow_a_pause_and_the_end(self):
         plain = pcaps.stream(60)
@@ -138,6 +193,15 @@ class Signing(LinkedTest):
         self.assertEqual([f.time for f in frames], sorted(f.time for f in frames))
         for frame in frames:
             self.assertEqual(frame.data[14:], pcaps.ip_udp(payload(frame)))
+
+    def test_a_pause_ends_a_block_early_only_if_its_packets_have_left(self):
+        plain = pcaps.stream(20)
+        del plain[5:15]
+        for mode, blocks in (("emss", 2), ("saida", 1)):
+            with self.subTest(mode):
+                report = self.verify(self.record(mode, frames=plain), 0)
+                (run,) = report["streams"][0]["runs"]
+                self.assertEqual(run["last-block"] + 1, blocks)
 
     def test_more_expected_loss_costs_more(self):
         low, high = (self.record("saida", "--expected-loss", n) for n in ("0", "40"))
@@ -201,6 +265,12 @@ class Extracting(LinkedTest):
         for capture in (fragmented, pcaps.rfc4571(packets)):
             report = self.verify(self.extract(capture, "--frame", "1"), 0)
             self.assert_counts(report, verified=20)
+
+    def test_seconds_count_from_a_block_that_has_packets(self):
+        """The first packets hold the signature of a block that is cut away."""
+        frames = self.record("emss")[20:]
+        part = pcaps.read_pcap(self.extract(frames, "--to", "0"))
+        self.assertEqual(media(part), frames[:20])
 
     def test_a_block_without_its_record_is_left_out(self):
         self.save(media(self.record("emss")))

@@ -207,6 +207,10 @@ class Files(RewritingTest):
         self.assertEqual(self.get(), b"old")
         self.assertEqual(self.files(), ["cam.key", "cam.pub", "in", "out"])
 
+    def test_a_write_that_fails_midway_is_reported(self):
+        self.put(pcaps.stream(3000))
+        self.refuse(*SIGN, "in", "/dev/full", saying=["cannot write", "No space"])
+
     def test_an_interruption_leaves_nothing(self):
         command = [FLOWSIG, *SIGN, "-", "out"]
         with subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE) as run:

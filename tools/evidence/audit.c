@@ -60,13 +60,15 @@ struct _Audit
 };
 
 Audit *
-audit_new (FlowsigKeyring *keyring, gboolean has_issuers, const gchar *context)
+audit_new (FlowsigKeyring *keyring, gboolean has_issuers, const gchar *context,
+    guint chainings)
 {
   Audit *audit = g_new0 (Audit, 1);
 
   audit->verifier = flowsig_verifier_new_for_recording (keyring, context);
+  flowsig_verifier_set_accepted_chainings (audit->verifier, chainings);
   audit->has_issuers = has_issuers;
-  audit->peek = peek_new (ALL_CHAININGS);
+  audit->peek = peek_new (chainings);
   audit->carriers =
       g_hash_table_new_full (block_name_hash, block_name_equal, g_free, NULL);
   audit->flows = flows_new (&audit->used);
@@ -246,6 +248,8 @@ record (Audit *audit, Held *held, const FlowsigPacket *packet)
     if (problem)
       stream->certificate_problem = problem;
     note (audit, held, KIND_UNKNOWN_KEY, flowsig_packet_get_key_hint (packet));
+  } else if (verdict == FLOWSIG_VERDICT_WRONG_CHAINING) {
+    note (audit, held, KIND_WRONG_CHAINING, 0);
   } else if (verdict != FLOWSIG_VERDICT_UNSIGNED ||
       (flowsig_packet_is_rtcp (packet) &&
           has_proof_as_rtp (audit, held->datagram.payload))) {

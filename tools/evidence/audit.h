@@ -6,9 +6,10 @@
 
 typedef struct _Audit Audit;
 
-/* `has_issuers` says that keys may become known later in the capture. */
-Audit *audit_new (
-    FlowsigKeyring *keyring, gboolean has_issuers, const gchar *context);
+/* `has_issuers` says that keys may become known later in the capture.
+ * `chainings` is as for flowsig_verifier_set_accepted_chainings(). */
+Audit *audit_new (FlowsigKeyring *keyring, gboolean has_issuers,
+    const gchar *context, guint chainings);
 void audit_free (Audit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Audit, audit_free)
 

@@ -86,6 +86,10 @@ note_on_capture (Report *report)
         "that would prove the unproved ones were lost, altered, or sent "
         "outside the recording. That is no sign of tampering with them, but "
         "nothing shows them to be authentic.");
+  if (counts[KIND_WRONG_CHAINING] > 0)
+    add_note (report,
+        "Some packets name a chaining that --accept-chaining leaves out. They "
+        "were not checked, and may be authentic or forged.");
   if (report->capture.headless_frames > 0)
     add_note (report,
         "Frames cut within their headers, which may be RTP and are in no "

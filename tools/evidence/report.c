@@ -61,6 +61,7 @@ kind_get_name (Kind kind)
     [KIND_AUTHENTIC] = "authentic",
     [KIND_ALTERED] = "altered",
     [KIND_UNSIGNED] = "unsigned",
+    [KIND_WRONG_CHAINING] = "wrong-chaining",
     [KIND_UNKNOWN_KEY] = "unknown-key",
     [KIND_TRUNCATED] = "truncated",
     [KIND_UNPROVED] = "unproved",
@@ -173,6 +174,8 @@ describe_counts (const guint64 counts[N_KINDS], Kind first, Kind last)
     const gchar *words = kind == KIND_UNKNOWN_KEY ? "under an unknown key"
                                                   : kind_get_name (kind);
 
+    if (kind == KIND_WRONG_CHAINING)
+      words = "with the wrong chaining";
     if (kind == KIND_MISSING_BLOCKS)
       words =
           counts[kind] == 1 ? "whole block missing" : "whole blocks missing";

@@ -10,9 +10,10 @@
 typedef enum
 {
   KIND_AUTHENTIC,
-  /* These three fail the check. */
+  /* These four fail the check. */
   KIND_ALTERED,
   KIND_UNSIGNED,
+  KIND_WRONG_CHAINING,
   KIND_UNKNOWN_KEY,
   /* Cut short by the snap length, and so not checked. */
   KIND_TRUNCATED,
