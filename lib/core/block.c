@@ -13,6 +13,9 @@ struct _Block
 {
   FlowsigBlock parent;
   FlowsigVerified verified;
+  /* Not the key itself, which is large and may be withdrawn long before. */
+  guint8 fingerprint[FLOWSIG_DIGEST_SIZE];
+  gsize signature_size;
   /* NULL in a linked mode. */
   GRefString *context;
   gsize header_size;
@@ -41,11 +44,12 @@ open_root (FlowsigKey *key, guint levels, const FlowsigHeader *header,
     return NULL;
 
   gsize memory = sizeof (Block) + signature.size + room;
-  const FlowsigBlock parent = { flowsig_key_ref (key), *header, *salt, levels,
-    memory };
+  const FlowsigBlock parent = { *header, *salt, levels, memory };
   Block *block =
       memcpy (g_atomic_rc_box_alloc0 (memory), &parent, sizeof parent);
   g_mutex_init (&block->lock);
+  memcpy (block->fingerprint, key->fingerprint, FLOWSIG_DIGEST_SIZE);
+  block->signature_size = signature.size;
   block->levels_passed = levels;
   memcpy (block->data, signature.data, signature.size);
   return block;
@@ -79,8 +83,7 @@ make_claim (const FlowsigSalt *salt, const FlowsigLeaf *leaf)
 static guint8 *
 table_of (Block *block)
 {
-  return block->data + block->parent.key->material.signature_size +
-      block->header_size;
+  return block->data + block->signature_size + block->header_size;
 }
 
 FlowsigVerified *
@@ -111,6 +114,13 @@ flowsig_block_open (FlowsigKey *key, GRefString *context, guint levels,
 }
 
 gboolean
+flowsig_block_is_signed_by (const FlowsigBlock *block, const FlowsigKey *key)
+{
+  return memcmp (((const Block *) block)->fingerprint, key->fingerprint,
+             FLOWSIG_DIGEST_SIZE) == 0;
+}
+
+gboolean
 flowsig_block_matches (const FlowsigBlock *parent, const FlowsigKey *key,
     const gchar *context, const FlowsigProof *proof)
 {
@@ -119,9 +129,9 @@ flowsig_block_matches (const FlowsigBlock *parent, const FlowsigKey *key,
   FlowsigBlockHeader header;
 
   flowsig_proof_get_block_header (proof, &header);
-  return (key == parent->key || flowsig_key_equal (key, parent->key)) &&
+  return flowsig_block_is_signed_by (parent, key) &&
       (context == block->context || g_strcmp0 (context, block->context) == 0) &&
-      signature.size == key->material.signature_size &&
+      signature.size == block->signature_size &&
       header.size == block->header_size &&
       memcmp (signature.data, block->data, signature.size) == 0 &&
       memcmp (header.data, block->data + signature.size, header.size) == 0;
@@ -144,17 +154,19 @@ flowsig_block_join (FlowsigBlock *parent, const FlowsigKey *key,
 }
 
 guint
-flowsig_block_raise (FlowsigBlock *parent, guint level)
+flowsig_block_raise (FlowsigBlock *parent, const FlowsigKey *key, guint level)
 {
   Block *block = (Block *) parent;
 
-  level = MIN (level, parent->key->material.levels);
+  if (!flowsig_block_is_signed_by (parent, key))
+    return 0;
+  level = MIN (level, key->material.levels);
   g_mutex_lock (&block->lock);
   guint passed = block->levels_passed;
   if (passed > 0 && passed < level)
     passed = block->levels_passed =
         flowsig_key_verify_levels (
-            parent->key, (FlowsigSlice){ 0 }, block->data, passed, level)
+            key, (FlowsigSlice){ 0 }, block->data, passed, level)
         ? level
         : 0;
   g_mutex_unlock (&block->lock);
@@ -191,7 +203,6 @@ block_clear (gpointer data)
 {
   Block *block = data;
 
-  flowsig_key_unref (block->parent.key);
   g_clear_pointer (&block->context, g_ref_string_release);
   g_mutex_clear (&block->lock);
 }

@@ -8,13 +8,15 @@
 /* Counted, and released on any thread. Only this file's functions make one. */
 typedef struct
 {
-  FlowsigKey *const key;
   const FlowsigHeader header;
   const FlowsigSalt salt;
   /* How many of its key's levels it passed when it was opened. */
   const guint levels;
   const gsize memory;
 } FlowsigBlock;
+
+gboolean flowsig_block_is_signed_by (
+    const FlowsigBlock *block, const FlowsigKey *key);
 
 FlowsigBlock *flowsig_block_ref (FlowsigBlock *block);
 void flowsig_block_unref (FlowsigBlock *block);
@@ -45,8 +47,10 @@ FlowsigVerified *flowsig_block_join (FlowsigBlock *block, const FlowsigKey *key,
     const gchar *context, const FlowsigLeaf *leaf) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Checks the signature's levels up to `level`, each once, from any thread.
- * Returns how many have passed so far, or 0 once one has failed. */
-guint flowsig_block_raise (FlowsigBlock *block, guint level);
+ * Returns how many have passed so far, or 0 once one has failed. P-256, like
+ * most schemes, has one level. */
+guint flowsig_block_raise (
+    FlowsigBlock *block, const FlowsigKey *key, guint level);
 
 /* The linked modes find their own way from a packet to the root. They open its
  * block with the first, and vouch for each packet with the second. Both refuse

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The hashes of a block, as docs/wire-format.md defines them. Each starts with
- * the block's salt, then a tag and its place, so none can stand for another. */
+ * the block's salt, then a tag and its place, so none can stand for another.
+ * A forger therefore has one target for each try, and no use for a collision
+ * found beforehand, which is why 16 bytes of a hash are enough. */
 #pragma once
 
 #include "core/proof.h"
@@ -18,7 +20,8 @@ enum
   FLOWSIG_TAG_ONE_TIME_STEP,
 };
 
-/* A block's P, which binds its header, key and context; and SHA-256 after K. */
+/* The hash of a block's header, key and context; and SHA-256's state after that
+ * hash, padded to 64 bytes. The wire format calls them P and K. */
 typedef struct
 {
   FlowsigDigest prefix;

@@ -107,7 +107,7 @@ flowsig_packet_get_ssrc (const FlowsigPacket *packet)
  * @packet: a packet
  *
  * Returns: whether its proof needs other packets, so that a verifier may hold
- * it
+ *   it; %FALSE if it was refused for its chaining
  */
 gboolean
 flowsig_packet_is_linked (const FlowsigPacket *packet)
@@ -235,16 +235,19 @@ flowsig_packet_get_parts (const FlowsigPacket *packet, FlowsigSlice *head,
  *
  * Unless the packet is authentic, this is only what its proof claims.
  *
- * Returns: %FALSE if it has no readable proof
+ * Returns: %FALSE, with four zeros, if it has no readable proof
  */
 gboolean
 flowsig_packet_get_place (const FlowsigPacket *packet, guint32 *instance,
     guint32 *counter, guint *index, guint *count)
 {
-  *instance = packet->proof.header.instance;
-  *counter = packet->proof.header.counter;
-  *index = packet->proof.index;
-  *count = packet->proof.header.count;
+  static const FlowsigProof none;
+  const FlowsigProof *proof = packet->has_proof ? &packet->proof : &none;
+
+  *instance = proof->header.instance;
+  *counter = proof->header.counter;
+  *index = proof->index;
+  *count = proof->header.count;
   return packet->has_proof;
 }
 

@@ -72,6 +72,8 @@ struct _FlowsigPacket
   FlowsigCarriage carriage;
   /* For its format's own use. */
   GByteArray *scratch;
+  /* The most that any one of these arrays held before it was recycled. */
+  gsize old_room;
 
   FlowsigRefusal refusal;
   const FlowsigGrant grant;

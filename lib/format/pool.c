@@ -3,7 +3,7 @@
 #include "format/packet.h"
 
 #define MAX_SPARE_PACKETS (2 * FLOWSIG_MAX_BLOCK_SIZE)
-/* Arrays never shrink, and a held packet is charged only for what it uses. */
+/* Arrays never shrink. */
 #define MAX_SPARE_ROOM 4096
 
 /* Its owner has a reference, and so has each packet, spare or not. */
@@ -231,6 +231,7 @@ flowsig_packet_unref (FlowsigPacket *packet)
   memset ((gpointer) &packet->grant, 0, sizeof packet->grant);
   g_clear_pointer (&packet->detached_proof, g_bytes_unref);
 
-  if (room_used (packet) > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))
+  packet->old_room = MAX (packet->old_room, room_used (packet));
+  if (packet->old_room > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))
     packet_free (packet);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reading an RTP packet. The bytes around a proof are not hashed, so only the
- * one layout that a signer writes is accepted. */
+ * layout that a signer writes is accepted, or the same without the padding
+ * between elements, which relays may drop. */
 #include "format/rtp.h"
 
 #define WORD FLOWSIG_WORD

@@ -24,6 +24,7 @@ typedef struct
   guint64 signature_checks;
 } FlowsigGates;
 
+/* The header's mode is a known one. */
 static inline FlowsigRefusal
 flowsig_gate_chaining (const FlowsigGates *gates, const FlowsigHeader *header)
 {

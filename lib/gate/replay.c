@@ -42,7 +42,8 @@ struct _Run
 
   /* Lower counters are forgotten. */
   guint64 counter_floor;
-  /* The key's forgotten_ms when this record began: it may have had another. */
+  /* Its history's forgotten_ms when it was added: it may have been known
+   * before. */
   gint64 time_floor_ms;
 
   guint32 top_counter;
@@ -283,7 +284,7 @@ add_run (FlowsigHistory *history, guint32 instance)
   run->blocks = g_tree_new_full (compare_counters, NULL, NULL, entry_free);
   run->time_floor_ms = history->forgotten_ms;
 
-  if (g_hash_table_size (history->runs) == FLOWSIG_MAX_RUNS_PER_KEY)
+  if (g_hash_table_size (history->runs) == FLOWSIG_MAX_RUNS_PER_HISTORY)
     forget_oldest_run (history);
   g_hash_table_insert (history->runs, GUINT_TO_POINTER (instance), run);
   return run;

@@ -2,7 +2,7 @@
 /* Which packets of which blocks have been accepted.
  *
  * Whatever is forgotten first raises a floor that refuses it, so no limit here
- * can let a packet pass twice. */
+ * can let a packet be authentic twice at one verifier. */
 #pragma once
 
 #include "format/packet.h"
@@ -10,7 +10,7 @@
 
 /* More than can be in use at once. */
 #define FLOWSIG_MAX_HISTORIES 32768
-#define FLOWSIG_MAX_RUNS_PER_KEY 1024
+#define FLOWSIG_MAX_RUNS_PER_HISTORY 1024
 #define FLOWSIG_MAX_BLOCK_MEMORY ((gsize) 32 * 1024 * 1024)
 
 typedef struct _FlowsigReplay FlowsigReplay;

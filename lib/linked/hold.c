@@ -171,7 +171,7 @@ static gsize
 packet_memory (const FlowsigPacket *packet)
 {
   return BOOKKEEPING_SIZE + packet->proof.bytes.size + packet->head->len +
-      packet->body.size;
+      packet->body.size + 3 * packet->old_room;
 }
 
 static void
@@ -205,7 +205,7 @@ offer (FlowsigHold *hold, FlowsigBlock *block, FlowsigPacket *packet)
   for (guint i = 0; i < keys->len; i++) {
     FlowsigTrustedKey *trusted = keys->pdata[i];
 
-    if (flowsig_key_equal (trusted->key, block->key))
+    if (flowsig_block_is_signed_by (block, trusted->key))
       return owner->rules->accept (owner->verifier, packet, trusted,
           flowsig_block_vouch (block, &packet->proof), hold->now);
   }
@@ -287,6 +287,7 @@ find_record (FlowsigHold *hold, Block *block)
   g_clear_pointer (&block->recovery.collector, flowsig_collector_free);
   unshelve (hold, block);
   block->linked = linked;
+  block->recovery.time_ms = linked->block->header.time_ms;
   shelve (hold, block, BOOKKEEPING_SIZE + linked->memory);
 }
 

@@ -2,8 +2,6 @@
 /* The proof of a packet in a linked mode, and the record that is signed. */
 #pragma once
 
-#include "linked/code.h"
-#include "linked/graph.h"
 #include "format/format.h"
 #include "linked/code.h"
 #include "linked/graph.h"

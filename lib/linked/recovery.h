@@ -33,7 +33,8 @@ typedef struct
   FlowsigCollector *collector;
   /* What its packets get if none is found. */
   FlowsigRefusal failure;
-  /* What the first readable one claims, or -1. */
+  /* The signed time; until then what the first readable record claims, or -1.
+   */
   gint64 time_ms;
 } FlowsigRecovery;
 

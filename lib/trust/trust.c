@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/trust.h"
 
-#include "trust/keyring-private.h"
-#include "trust/pieces.h"
 #include "format/format.h"
 #include "trust/keyring-private.h"
+#include "trust/pieces.h"
 
 void
 flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates)

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "verify/accept.h"
 
+/* So a grant that is all zeros passes nothing. */
+G_STATIC_ASSERT (FLOWSIG_VERDICT_UNSIGNED == 0);
+
 static FlowsigVerdict
-grant (const FlowsigKey *key, guint levels_passed)
+verdict_for_levels (const FlowsigKey *key, guint levels_passed)
 {
   if (levels_passed == 0)
     return FLOWSIG_VERDICT_BAD_SIGNATURE;
@@ -15,8 +18,9 @@ static void
 pass (FlowsigPacket *packet, FlowsigKey *signer, guint levels,
     FlowsigBlock *provisional)
 {
-  *(FlowsigGrant *) &packet->grant = (FlowsigGrant){ grant (signer, levels),
-    flowsig_key_ref (signer), provisional };
+  *(FlowsigGrant *) &packet->grant =
+      (FlowsigGrant){ verdict_for_levels (signer, levels),
+        flowsig_key_ref (signer), provisional };
 }
 
 FlowsigRefusal
@@ -28,8 +32,7 @@ flowsig_accept (FlowsigPacket *packet, FlowsigVerified *verified,
   FlowsigKey *signer = trusted->key;
   FlowsigRefusal refusal;
 
-  if (!block ||
-      (block->key != signer && !flowsig_key_equal (block->key, signer)))
+  if (!block || !flowsig_block_is_signed_by (block, signer))
     return FLOWSIG_REFUSAL_BAD_SIGNATURE;
 
   gboolean is_provisional = block->levels < signer->material.levels;
@@ -95,9 +98,11 @@ flowsig_packet_get_verdict (const FlowsigPacket *packet)
 FlowsigVerdict
 flowsig_packet_raise_level (const FlowsigPacket *packet, guint level)
 {
-  FlowsigBlock *block = packet->grant.block;
+  const FlowsigGrant *grant = &packet->grant;
 
-  return block ? grant (block->key,
-                     flowsig_block_raise (block, level ? level : G_MAXUINT))
-               : flowsig_packet_get_verdict (packet);
+  if (!grant->block)
+    return flowsig_packet_get_verdict (packet);
+  return verdict_for_levels (grant->signer,
+      flowsig_block_raise (
+          grant->block, grant->signer, level ? level : G_MAXUINT));
 }

@@ -57,7 +57,7 @@ flowsig_levels_verify (FlowsigVerifier *self, FlowsigPacket *packet,
       g_clear_pointer (&slot->block, flowsig_block_unref);
       *slot = (FlowsigProvisional){ block };
     }
-  } else if (flowsig_block_raise (block, self->level) > 0) {
+  } else if (flowsig_block_raise (block, trusted->key, self->level) > 0) {
     verified =
         flowsig_block_join (block, trusted->key, self->trust.context, &leaf);
   }
@@ -78,7 +78,7 @@ guint
 flowsig_packet_get_level (const FlowsigPacket *packet)
 {
   if (packet->grant.block)
-    return flowsig_block_raise (packet->grant.block, 0);
+    return flowsig_block_raise (packet->grant.block, packet->grant.signer, 0);
   return packet->grant.signer ? flowsig_key_get_levels (packet->grant.signer)
                               : 0;
 }

@@ -55,8 +55,10 @@ flowsig_verifier_try_keys (FlowsigVerifier *self, FlowsigPacket *packet,
       return FLOWSIG_NO_REFUSAL;
     /* A bad signature says least: any other key with this hint gives that. */
     if (refusal == FLOWSIG_REFUSAL_MALFORMED ||
-        under_key != FLOWSIG_REFUSAL_BAD_SIGNATURE)
+        refusal == FLOWSIG_REFUSAL_BAD_SIGNATURE)
       refusal = under_key;
+    else if (under_key != FLOWSIG_REFUSAL_BAD_SIGNATURE)
+      refusal = MAX (refusal, under_key);
   }
   return refusal;
 }

@@ -96,6 +96,7 @@ test_other_key_or_context (Fixture *f, gconstpointer unused)
 
   g_assert_null (flowsig_block_join (f->block, other, "door", &f->leaves[1]));
   g_assert_null (flowsig_block_join (f->block, f->key, "gate", &f->leaves[1]));
+  g_assert_cmpuint (flowsig_block_raise (f->block, other, 1), ==, 0);
   f->trusted.key = other;
   g_assert_cmpint (
       offer (f, 0, f->verified), ==, FLOWSIG_REFUSAL_BAD_SIGNATURE);
@@ -109,8 +110,24 @@ test_no_vouching_for_trees (Fixture *f, gconstpointer unused)
 
   g_assert_null (flowsig_block_vouch (f->block, proof));
   g_assert_null (flowsig_block_vouch (linked, proof));
-  g_assert_null (flowsig_block_open_linked (linked->key, &proof->header,
+  g_assert_null (flowsig_block_open_linked (f->key, &proof->header,
       &linked->salt, &linked->salt.prefix, (FlowsigSlice){ "", 0 }));
+}
+
+/* Blocks are remembered long after their key is withdrawn. */
+static void
+test_block_keeps_no_key (Fixture *f, gconstpointer unused)
+{
+  g_autoptr (FlowsigBlock) block = NULL;
+  FlowsigKey *key = flowsig_key_share (f->key);
+
+  key->chain = g_bytes_new_with_free_func (
+      "", 1, (GDestroyNotify) g_nullify_pointer, (gpointer) &key);
+  g_assert_nonnull (
+      flowsig_block_open (key, f->context, 1, &f->leaves[0], &block));
+  flowsig_key_unref (key);
+  g_assert_null (key);
+  g_assert_true (flowsig_block_is_signed_by (block, f->key));
 }
 
 /* Acceptance would refuse it too, but only after a signature check. */
@@ -137,6 +154,8 @@ main (int argc, char **argv)
       test_other_key_or_context, tear_down);
   g_test_add ("/accept/no-vouching-for-trees", Fixture, NULL, set_up,
       test_no_vouching_for_trees, tear_down);
+  g_test_add ("/accept/block-keeps-no-key", Fixture, NULL, set_up,
+      test_block_keeps_no_key, tear_down);
   craft_add_test (
       "/accept/late-packet-costs-nothing", test_late_packet_costs_nothing);
   return g_test_run ();

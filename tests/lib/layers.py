@@ -63,6 +63,15 @@ class Layers(unittest.TestCase):
             ],
         )
 
+    def test_few_callers_are_taken_at_their_word(self):
+        for name, folder in (("block_vouch", "linked"), ("accept_own", "sign")):
+            callers = {
+                file.parts[0]
+                for file, text in sources(LIB).items()
+                if file.suffix == ".c" and f" flowsig_{name} (" in text
+            }
+            self.assertEqual(callers, {folder})
+
     def test_the_page_names_real_files(self):
         for name in re.findall(r"`([\w-]+/[\w./-]*)`", section("Auditing")):
             self.assertTrue((LIB / name).exists() or (ROOT / name).exists(), name)

@@ -4,7 +4,7 @@
 #include "gate/replay.h"
 #include "heap.h"
 
-#define RUNS FLOWSIG_MAX_RUNS_PER_KEY
+#define RUNS FLOWSIG_MAX_RUNS_PER_HISTORY
 #define SLACK ((gsize) 64 * 1024)
 #define MEGABYTE ((gsize) 1024 * 1024)
 

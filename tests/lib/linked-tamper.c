@@ -300,6 +300,36 @@ push_made_up (Rig *rig, guint32 counter, GBytes *message, gsize share_size,
   rig_push (rig, &(Sent){ message, proof });
 }
 
+/* The first packet's hash is not in the record, so it is given up. */
+static void
+test_time_of_forged_record (void)
+{
+  g_autoptr (Rig) rig = rig_new (
+      (Variant){ FLOWSIG_CHAINING_EMSS, FLOWSIG_DELIVERY_REPEATED }, 128);
+
+  rig_finish (rig, 128);
+  GBytes *first = ((Sent *) rig->media->pdata[0])->packet;
+  GBytes *carrier = ((Sent *) rig->wire->pdata[128])->packet;
+
+  for (gsize at = 0; at < g_bytes_get_size (carrier); at++) {
+    g_autoptr (GBytes) forged = craft_invert (carrier, (gssize) at, 1);
+    FlowsigPacket *packet;
+
+    rig_restart (rig, NULL);
+    flowsig_verifier_push (rig->verifier, first, rig->now);
+    flowsig_verifier_push (rig->verifier, forged, rig->now);
+    for (guint i = 128; i < rig->wire->len; i++)
+      flowsig_verifier_push (
+          rig->verifier, ((Sent *) rig->wire->pdata[i])->packet, rig->now);
+    while ((packet = flowsig_verifier_pop (rig->verifier)))
+      flowsig_packet_unref (packet);
+    flowsig_verifier_flush (rig->verifier);
+    packet = flowsig_verifier_pop (rig->verifier);
+    g_assert_cmpint (flowsig_packet_get_time (packet), ==, rig->now);
+    flowsig_packet_unref (packet);
+  }
+}
+
 static void
 test_count_and_byte_limits (void)
 {
@@ -340,6 +370,17 @@ test_flood (void)
   assert_checks (rig->verifier, 2);
 }
 
+/* Its header extension is copied, and then it is refused. */
+static void
+push_large_header (Rig *rig, guint words)
+{
+  g_autofree gchar *zeros = g_strnfill ((gsize) 8 * words, '0');
+  g_autofree gchar *hex = g_strdup_printf ("bede%04x%s", words, zeros);
+  g_autoptr (GBytes) packet = test_rtp_new ((TestRtp){ .extension = hex });
+
+  rig_push (rig, &(Sent){ packet });
+}
+
 /* A small packet that is held must not keep the room of a large one before it.
  */
 static void
@@ -350,10 +391,17 @@ test_recycled_room (void)
   gsize before = heap_in_use ();
 
   for (guint i = 1; i <= 500; i++) {
-    push_made_up (rig, 0, empty, 30000, TRUE);
+    push_large_header (rig, 7500);
     push_made_up (rig, i, empty, 0, FALSE);
   }
   assert_heap_growth (before, FLOWSIG_MAX_HELD_BYTES / 8);
+
+  /* Lesser room is recycled, and counts against the limit. */
+  for (guint i = 501; i <= FLOWSIG_MAX_HELD_PACKETS; i++) {
+    push_large_header (rig, 1000);
+    push_made_up (rig, i, empty, 0, FALSE);
+  }
+  assert_heap_growth (before, 2 * FLOWSIG_MAX_HELD_BYTES);
 }
 
 int
@@ -368,6 +416,7 @@ main (int argc, char **argv)
   rig_add_tests ("/linked/other-key-or-context", test_other_key_or_context);
   rig_add_tests ("/linked/trust-withdrawn", test_trust_withdrawn);
   g_test_add_func ("/linked/polluted-share", test_polluted_share);
+  g_test_add_func ("/linked/time-of-forged-record", test_time_of_forged_record);
   g_test_add_func ("/linked/candidates", test_candidates);
   g_test_add_func ("/linked/time-limit", test_time_limit);
   g_test_add_func ("/linked/postponing", test_postponing);

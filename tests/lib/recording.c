@@ -205,7 +205,9 @@ test_no_proof (void)
   g_autoptr (FlowsigPacket) packet = flowsig_verifier_pop (verifier);
   g_assert_cmpint (
       flowsig_packet_get_carriage (packet), ==, FLOWSIG_CARRIAGE_DETACHED);
-  g_assert_false (get_place (packet, &(Place){ 0 }));
+  Place place;
+  g_assert_false (get_place (packet, &place));
+  g_assert_cmpmem (&place, sizeof place, &(Place){ 0 }, sizeof place);
   g_assert_cmpuint (flowsig_packet_get_hash_size (packet), ==, 0);
   g_assert_cmpint (flowsig_packet_get_share_counter (packet), ==, -1);
   g_assert_null (flowsig_packet_dup_carrier (packet));

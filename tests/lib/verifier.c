@@ -205,6 +205,37 @@ test_colliding_hints (Flow *f)
   }
 }
 
+/* A copy is replayed under one key, and too late under the other. */
+static void
+test_order_of_colliding_keys (Flow *f)
+{
+  g_autoptr (FlowsigKey) twin = test_key_new ("ed25519");
+  FlowsigKey *keys[] = { f->key, twin };
+  gboolean is_late[2];
+
+  memcpy (twin->fingerprint, f->key->fingerprint, 4);
+  g_autoptr (GPtrArray) early =
+      craft_block ((Recipe){ f->key, .form = FLOWSIG_FORM_TRAILER });
+  g_autoptr (GPtrArray) later =
+      craft_block ((Recipe){ twin, .form = FLOWSIG_FORM_TRAILER,
+          .header = { .counter = 9, .time_ms = TEST_NOW / 1000 + 5000 } });
+
+  for (guint k = 0; k < 2; k++) {
+    g_autoptr (FlowsigKeyring) keyring = test_keyring_new (keys[k]);
+    g_autoptr (FlowsigVerifier) verifier = test_verifier_new (keys[k], NULL);
+
+    g_assert_true (flowsig_keyring_add (keyring, keys[!k], NULL));
+    flowsig_verifier_set_keyring (verifier, keyring);
+    test_assert_verdict (craft_judge (verifier, early->pdata[0]), AUTHENTIC);
+    test_assert_verdict (craft_judge (verifier, later->pdata[0]), AUTHENTIC);
+    flowsig_verifier_push (
+        verifier, ((Sample *) early->pdata[0])->packet, TEST_NOW);
+    g_autoptr (FlowsigPacket) copy = flowsig_verifier_pop (verifier);
+    is_late[k] = flowsig_packet_is_late (copy);
+  }
+  g_assert_cmpint (is_late[0], ==, is_late[1]);
+}
+
 static void
 test_what_a_packet_reports (Flow *f)
 {
@@ -250,6 +281,8 @@ main (int argc, char **argv)
       "/verifier/key-removed-and-added", test_key_removed_and_added);
   craft_add_test ("/verifier/context-changed", test_context_changed);
   craft_add_test ("/verifier/colliding-hints", test_colliding_hints);
+  craft_add_test (
+      "/verifier/order-of-colliding-keys", test_order_of_colliding_keys);
   craft_add_test ("/verifier/packet-reports", test_what_a_packet_reports);
   return g_test_run ();
 }
