@@ -121,55 +121,55 @@ flowsig_block_is_signed_by (const FlowsigBlock *block, const FlowsigKey *key)
 }
 
 gboolean
-flowsig_block_matches (const FlowsigBlock *parent, const FlowsigKey *key,
+flowsig_block_matches (const FlowsigBlock *block, const FlowsigKey *key,
     const gchar *context, const FlowsigProof *proof)
 {
-  const Block *block = (const Block *) parent;
+  const Block *self = (const Block *) block;
   FlowsigSlice signature = proof->signature;
   FlowsigBlockHeader header;
 
   flowsig_proof_get_block_header (proof, &header);
-  return flowsig_block_is_signed_by (parent, key) &&
-      (context == block->context || g_strcmp0 (context, block->context) == 0) &&
-      signature.size == block->signature_size &&
-      header.size == block->header_size &&
-      memcmp (signature.data, block->data, signature.size) == 0 &&
-      memcmp (header.data, block->data + signature.size, header.size) == 0;
+  return flowsig_block_is_signed_by (block, key) &&
+      (context == self->context || g_strcmp0 (context, self->context) == 0) &&
+      signature.size == self->signature_size &&
+      header.size == self->header_size &&
+      memcmp (signature.data, self->data, signature.size) == 0 &&
+      memcmp (header.data, self->data + signature.size, header.size) == 0;
 }
 
 FlowsigVerified *
-flowsig_block_join (FlowsigBlock *parent, const FlowsigKey *key,
+flowsig_block_join (FlowsigBlock *block, const FlowsigKey *key,
     const gchar *context, const FlowsigLeaf *leaf)
 {
-  Block *block = (Block *) parent;
+  Block *self = (Block *) block;
   FlowsigTrail trail;
 
-  if (!flowsig_block_matches (parent, key, context, leaf->proof))
+  if (!flowsig_block_matches (block, key, context, leaf->proof))
     return NULL;
-  FlowsigClaim claim = make_claim (&parent->salt, leaf);
-  if (!flowsig_tree_agrees (&claim, table_of (block), &trail))
+  FlowsigClaim claim = make_claim (&block->salt, leaf);
+  if (!flowsig_tree_agrees (&claim, table_of (self), &trail))
     return NULL;
-  flowsig_tree_remember (&claim, &trail, table_of (block));
-  return issue (block, leaf->proof);
+  flowsig_tree_remember (&claim, &trail, table_of (self));
+  return issue (self, leaf->proof);
 }
 
 guint
-flowsig_block_raise (FlowsigBlock *parent, const FlowsigKey *key, guint level)
+flowsig_block_raise (FlowsigBlock *block, const FlowsigKey *key, guint level)
 {
-  Block *block = (Block *) parent;
+  Block *self = (Block *) block;
 
-  if (!flowsig_block_is_signed_by (parent, key))
+  if (!flowsig_block_is_signed_by (block, key))
     return 0;
   level = MIN (level, key->material.levels);
-  g_mutex_lock (&block->lock);
-  guint passed = block->levels_passed;
+  g_mutex_lock (&self->lock);
+  guint passed = self->levels_passed;
   if (passed > 0 && passed < level)
-    passed = block->levels_passed =
+    passed = self->levels_passed =
         flowsig_key_verify_levels (
-            key, (FlowsigSlice){ 0 }, block->data, passed, level)
+            key, (FlowsigSlice){ 0 }, self->data, passed, level)
         ? level
         : 0;
-  g_mutex_unlock (&block->lock);
+  g_mutex_unlock (&self->lock);
   return passed;
 }
 

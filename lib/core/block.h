@@ -32,9 +32,9 @@ FlowsigBlock *flowsig_verified_redeem (
     FlowsigVerified *verified, const FlowsigProof *proof);
 
 /* For a block's first packet: checks the signature over the root that its path
- * leads to, and gives `block` a reference if that passes. NULL if not. */
+ * leads to, and gives `opened` a reference if that passes. NULL if not. */
 FlowsigVerified *flowsig_block_open (FlowsigKey *key, GRefString *context,
-    guint levels, const FlowsigLeaf *leaf, FlowsigBlock **block)
+    guint levels, const FlowsigLeaf *leaf, FlowsigBlock **opened)
     G_GNUC_WARN_UNUSED_RESULT;
 
 /* Whether the proof has the block's header and signature, and `key` and

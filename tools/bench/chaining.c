@@ -83,6 +83,7 @@ chain_work (const Chaining *chaining, guint count, Side side)
   self->work =
       (Work){ NULL, side == SIGNING ? run_signer : run_verifier, clear };
   self->header = make_header (chaining, count);
+  flowsig_salt_init (&self->salt, (FlowsigSlice){ "", 0 }, self->root.data, "");
   self->leaves = g_new0 (FlowsigDigest, count);
   for (guint i = 0; i < count; i++)
     flowsig_write_be (self->leaves[i].data, sizeof i, i);
