@@ -43,7 +43,7 @@ FlowsigEpoch *party_assert_agreed (Network *network, guint first, guint count);
 void party_assert_problem (Network *network, guint index, const gchar *words);
 
 /* The message as this process would send it. */
-GBytes *party_sign (const Process *process, const FlowsigGroupMessage *fields);
+GBytes *party_sign (const Process *process, const FlowsigGroupMessage *message);
 FlowsigGroupMessage party_parse (GBytes *message);
 
 /* Adds "/SUITE/PROTOCOL/NAME" for one protocol, which is the test's data, or
