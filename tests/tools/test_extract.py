@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """flowsig extract."""
 
-import time
 import sys
+import time
 import unittest
 
 import pcaps
