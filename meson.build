@@ -60,6 +60,7 @@ meson.add_devenv({'GST_PLUGIN_PATH': plugin_build_dir}, method: 'prepend')
 summary({
   'Introspection data': build_introspection,
   'Reading captures': pcap_dep.found(),
+  'Reading media files': avformat_dep.found(),
   'JSON output': json_dep.found(),
   'Group key agreement': have_groups,
   'flowencrypt and flowdecrypt': cpg_dep.found(),

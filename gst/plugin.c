@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "frame/elements.h"
 #include "rtp/sign.h"
 #include "rtp/verify.h"
 
@@ -17,9 +18,11 @@ plugin_init (GstPlugin *plugin)
     return FALSE;
 #endif
   return GST_ELEMENT_REGISTER (flowsign, plugin) &&
-      GST_ELEMENT_REGISTER (flowverify, plugin);
+      GST_ELEMENT_REGISTER (flowverify, plugin) &&
+      GST_ELEMENT_REGISTER (flowframesign, plugin) &&
+      GST_ELEMENT_REGISTER (flowframeverify, plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, flowsig,
-    "Proves who sent each RTP packet", plugin_init, FLOWSIG_VERSION, "LGPL",
-    PACKAGE, PACKAGE_ORIGIN)
+    "Proves who sent each RTP packet or coded frame", plugin_init,
+    FLOWSIG_VERSION, "LGPL", PACKAGE, PACKAGE_ORIGIN)

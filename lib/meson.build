@@ -1,6 +1,7 @@
 flowsig_headers = files(
   'include/flowsig/base.h',
   'include/flowsig/flowsig.h',
+  'include/flowsig/frame.h',
   'include/flowsig/key.h',
   'include/flowsig/keyring.h',
   'include/flowsig/packet.h',
@@ -23,10 +24,13 @@ layers = [
   ['gate', 'flood', 'nonce', 'replay', 'throttle', 'tracker'],
   ['trust', 'authority', 'bindings', 'certified', 'keyring', 'origin', 'pieces',
     'policy', 'requested', 'trust', 'trusted'],
+  ['frame', 'bounds', 'chain', 'check', 'codec/aac', 'codec/codec', 'codec/h264',
+    'codec/h265', 'codec/nal', 'codec/opus', 'codec/vp8', 'description', 'frame',
+    'getters', 'number', 'track'],
   ['linked', 'block', 'carrier', 'code', 'collector', 'graph', 'hold', 'link',
     'linker', 'onetime', 'plan', 'recovery'],
-  ['verify', 'accept', 'levels', 'live', 'push', 'recording', 'verifier'],
-  ['sign', 'signer', 'signer-settings', 'tree'],
+  ['verify', 'accept', 'frames', 'levels', 'live', 'push', 'recording', 'verifier'],
+  ['sign', 'frames', 'signer', 'signer-settings', 'tree'],
 ]
 if have_groups
   flowsig_headers += files('include/flowsig/group.h')

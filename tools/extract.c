@@ -6,6 +6,7 @@
 #include "capture/writer.h"
 #include "command.h"
 #include "evidence/report.h"
+#include "media/media.h"
 #include "progress.h"
 
 /* Certificate pieces are kept until they make this many bytes. */
@@ -18,13 +19,11 @@ static const gchar summary[] =
     "\n"
     "TIME is a signed time, as in 2026-01-31T12:00:00.000Z, or seconds after\n"
     "that of the first signed packet. Both ends are included. In a\n"
-    "low-overhead mode, it takes whole blocks and their signatures.";
-
-typedef struct
-{
-  gint64 ms;
-  gboolean relative;
-} Bound;
+    "low-overhead mode, it takes whole blocks and their signatures.\n"
+    "\n"
+    "From a media file it cuts a clip that starts on a key frame, plays "
+    "anywhere\n"
+    "and verifies alone. There, seconds are the time in the video.";
 
 typedef struct
 {
@@ -389,5 +388,10 @@ command_extract (gint argc, gchar **argv)
     return EXIT_UNUSABLE;
   if (self.from.relative == self.to.relative && self.from.ms > self.to.ms)
     return complain ("--from is later than --to; swap them");
-  return extract (&self, argv[1], argv[2]);
+  if (!is_media (argv[1]))
+    return extract (&self, argv[1], argv[2]);
+  return frame
+      ? complain (
+            "--frame is for captures; give a clip's times with --from and --to")
+      : media_extract (self.from, self.to, argv[1], argv[2]);
 }

@@ -4,6 +4,7 @@
 #include "command.h"
 
 #include "explain/explain.h"
+#include "media/media.h"
 #include "trust/keyring-private.h"
 #include "token/token.h"
 
@@ -101,17 +102,24 @@ inspect_keys (const gchar *location, const gchar *passphrase, gboolean as_pem)
   return EXIT_SUCCESS;
 }
 
-/* When a file is neither keys nor a capture, its name picks the complaint. */
 static gboolean
-is_broken_capture (const gchar *path)
+holds_keys (const gchar *path)
 {
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
   g_autoptr (GError) error = NULL;
 
-  return g_regex_match_simple ("\\.(pcap|pcapng|cap|rtp)(\\.[a-z0-9]+)?$", path,
-             G_REGEX_RAW, 0) &&
-      !flowsig_keyring_load (keyring, path, &error) &&
-      error->code != FLOWSIG_ERROR_WRONG_HALF;
+  return flowsig_keyring_load (keyring, path, &error) ||
+      error->code == FLOWSIG_ERROR_WRONG_HALF;
+}
+
+/* Only its name can tell which of two complaints will help. */
+static gboolean
+is_broken_capture (const gchar *path)
+{
+  return g_regex_match_simple (
+             "\\.(pcap|pcapng|cap|rtp|mp4|mkv|webm|ts|flv)(\\.[a-z0-9]+)?$",
+             path, G_REGEX_RAW, 0) &&
+      !holds_keys (path);
 }
 
 /* A pipe can be read only once, so it holds keys unless it is "-" or a frame is
@@ -126,6 +134,9 @@ inspect (const gchar *location, guint64 frame, const gchar *passphrase,
   if (as_pem ||
       (!is_capture && !g_file_test (location, G_FILE_TEST_IS_REGULAR)))
     return inspect_keys (location, passphrase, as_pem);
+
+  if (!holds_keys (location) && is_media (location))
+    return explain_media (location, frame);
 
   g_autoptr (CaptureReader) reader = capture_reader_open (location, &error);
   if (reader)
@@ -147,7 +158,8 @@ command_inspect (gint argc, gchar **argv)
   gint status = EXIT_SUCCESS;
   const GOptionEntry entries[] = {
     { "frame", 0, 0, G_OPTION_ARG_STRING, &frame_text,
-        "Explain frame N of a capture, not its first signed packet", "N" },
+        "Explain frame N of a capture or a track, not the first signed one",
+        "N" },
     { "passphrase-file", 0, 0, G_OPTION_ARG_FILENAME, &passphrase_file,
         "Take the passphrase or PIN from FILE's first line (- is standard "
         "input)",
@@ -160,7 +172,7 @@ command_inspect (gint argc, gchar **argv)
   if (!parse_options (&argc, &argv, "FILE...",
           "Describes the keys in each file or folder, or at a pkcs11: or TPM "
           "handle: URI.\nFor a capture (- is standard input), explains one "
-          "packet's proof.",
+          "packet's proof;\nfor a media file, that of one frame in each track.",
           entries))
     return EXIT_UNUSABLE;
   if (argc < 2)

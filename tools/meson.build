@@ -44,6 +44,7 @@ evidence_sources = files(
   'evidence/html.c',
   'evidence/ledger.c',
   'evidence/report.c',
+  'evidence/styles.c',
   'evidence/text.c',
   'evidence/timeline.c',
 )
@@ -69,24 +70,56 @@ capture_sources = files(
   'capture/writer.c',
 )
 
+module_folder = get_option('libdir') / 'flowsig'
+avformat_dep = dependency('libavformat', version: '>= 59',
+  required: get_option('libav'))
+media_module = []
+if avformat_dep.found()
+  media_module = shared_module('media', 'media/libav/demux.c', 'media/libav/mux.c',
+    name_prefix: '',
+    include_directories: public_include,
+    dependencies: [gobject_dep, avformat_dep, dependency('libavcodec'),
+      dependency('libavutil'), cc.find_library('m', required: false)],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: module_folder)
+endif
+media_sources = files(
+  'media/account.c',
+  'media/audit.c',
+  'media/conclude.c',
+  'media/extract.c',
+  'media/media.c',
+  'media/recordings.c',
+  'media/sign.c',
+  'media/timing.c',
+  'media/verify.c',
+)
+dl_dep = dependency('dl')
+
 # sign, verify and extract use only the library's public API, and the inline
 # helpers in lib/base. tests/tools links them against the shared library alone.
 public_commands = static_library('flowsig-public-commands',
   capture_sources,
   evidence_sources,
+  media_sources,
   'command.c',
   'extract.c',
+  'output.c',
   'progress.c',
   'sign.c',
   'verify.c',
-  c_args: [have_json, '-DHAVE_LIBPCAP=@0@'.format(pcap_dep.found().to_int())],
+  c_args: [have_json, '-DHAVE_LIBPCAP=@0@'.format(pcap_dep.found().to_int()),
+    '-DMODULE_NAME="media.so"',
+    '-DMODULE_FOLDER="@0@"'.format(get_option('prefix') / module_folder)],
   include_directories: [public_include, private_include],
-  dependencies: [gobject_dep, json_dep, pcap_dep])
+  dependencies: [gobject_dep, json_dep, pcap_dep, dl_dep])
 
 commands = static_library('flowsig-commands',
   bench_sources,
   'explain/capture.c',
   'explain/fields.c',
+  'explain/media.c',
   'inspect.c',
   'keygen.c',
   'simulate/command.c',

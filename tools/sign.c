@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* flowsig sign: signs the RTP in a capture. */
+/* flowsig sign: signs the RTP in a capture, or the frames in a media file. */
 #include "capture/signing.h"
 #include "command.h"
+#include "media/media.h"
 #include "progress.h"
 
 #include <string.h>
@@ -13,7 +14,12 @@ static const gchar summary[] =
     "output. The signed times are the capture's own, not the time of signing.\n"
     "An RFC 4571 file has none, and is signed at the present time.\n"
     "\n"
-    "Exits with 1 if some RTP had to be left as it was, and with 2 on failure.";
+    "If IN is a media file (MP4, Matroska, WebM, MPEG-TS, FLV or a raw "
+    "stream),\n"
+    "it signs the frames, from the present time on, and re-encodes nothing.\n"
+    "\n"
+    "Exits with 1 if some RTP or a track had to be left as it was,\nand with 2 "
+    "on failure.";
 
 typedef struct
 {
@@ -150,10 +156,14 @@ report_leftovers (const Tally *tallies, const CaptureStatus *status)
 }
 
 static gint
-sign_capture (const Options *options, const gchar *in, const gchar *out)
+sign_file (const Options *options, const gchar *in, const gchar *out)
 {
   const gchar *inputs[] = { in, options->key, options->passphrase_file,
     options->certificate };
+
+  if (is_media (in))
+    return media_sign (&options->settings, inputs, G_N_ELEMENTS (inputs), out);
+
   Tally tallies[N_FATES] = { 0 };
   g_autoptr (GError) error = NULL;
   g_autoptr (CaptureReader) reader = capture_reader_open (in, &error);
@@ -207,14 +217,14 @@ command_sign (gint argc, gchar **argv)
     { "passphrase-file", 0, 0, G_OPTION_ARG_FILENAME, &options.passphrase_file,
         "Unlock the key with FILE's first line (- is standard input)", "FILE" },
     { "certificate", 0, 0, G_OPTION_ARG_FILENAME, &options.certificate,
-        "Put the key's certificate chain into the packets", "FILE" },
+        "Put the key's certificate chain into the proofs", "FILE" },
     { "context", 0, 0, G_OPTION_ARG_FILENAME, &settings->context,
         "Names the stream; verifying needs the same name", "NAME" },
     { "period", 0, 0, G_OPTION_ARG_INT, &settings->period,
-        "The capture time that a block spans (default 20; -1 for no limit)",
+        "The recorded time that a block spans (default 20; -1 for no limit)",
         "MS" },
     { "max-block-size", 0, 0, G_OPTION_ARG_INT, &settings->max_block_size,
-        "The most packets under one signature (default 64)", "N" },
+        "The most packets or frames under one signature (default 64)", "N" },
     { "carriage", 0, 0, G_OPTION_ARG_STRING, &options.carriage,
         "Where proofs go: extension (the default) or trailer", "PLACE" },
     { "extension-id", 0, 0, G_OPTION_ARG_INT, &settings->extension_id,
@@ -246,5 +256,5 @@ command_sign (gint argc, gchar **argv)
   settings->key = load_key (&options, &error);
   if (!settings->key)
     return complain ("%s", error->message);
-  return sign_capture (&options, argv[1], argv[2]);
+  return sign_file (&options, argv[1], argv[2]);
 }

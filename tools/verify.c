@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowsig verify: says who signed a recording, and what it lacks. */
+#include "base/error.h"
 #include "capture/peek.h"
 #include "command.h"
 #include "evidence/audit.h"
+#include "media/media.h"
 #include "progress.h"
 
 #include <errno.h>
@@ -10,6 +12,7 @@
 #include <string.h>
 
 #define EXIT_NOT_AUTHENTIC 1
+#define DEFAULT_MAX_DRIFT 500
 #define FRAMES_PER_PROGRESS_CHECK 256
 
 typedef struct
@@ -20,6 +23,8 @@ typedef struct
   gchar *context;
   gchar *chainings;
   gboolean complete;
+  gboolean strict;
+  gint max_drift;
   gboolean json;
   gchar *html_path;
 } Options;
@@ -93,12 +98,23 @@ read_all (CaptureReader *reader, Audit *audit, GError **error)
 }
 
 static Report *
-examine (const Options *options, const gchar *path, GError **error)
+examine (const Options *options, GStrv paths, GError **error)
 {
+  const gchar *path = paths[0];
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
 
   if (!fill_keyring (keyring, options, error))
     return NULL;
+
+  if (paths[1] || g_file_test (path, G_FILE_TEST_IS_DIR) || is_media (path))
+    return media_verify (paths,
+        &(MediaRules){ keyring, options->issuers != NULL, options->context,
+            parse_chainings (options->chainings), options->complete,
+            options->strict, options->max_drift * G_TIME_SPAN_MILLISECOND },
+        error);
+  if (options->strict)
+    return flowsig_fail_null (error, SETTING,
+        "--strict is for media files; leave it out for a capture");
 
   g_autoptr (CaptureReader) reader = capture_reader_open (path, error);
   if (!reader)
@@ -155,9 +171,11 @@ find_misuse (const Options *options, gint argc)
   if (options->html_path && !may_overwrite (options->html_path))
     return "--html takes the page to write, and that file exists and is no "
            "page; write '--html report.html CAPTURE'";
-  if (argc != 2)
+  if (argc < 2)
     return "give one capture, as in 'flowsig verify --key cam.pub call.pcap' "
-           "(- is standard input)";
+           "(- is standard input), or the media files of one recording";
+  if (options->max_drift < 1)
+    return "--max-drift takes milliseconds, from 1 up";
   if (!options->keys && !options->issuers)
     return "say whom to trust, with --key NAME.pub or --ca CA.crt";
   if (options->expected_name && !options->issuers)
@@ -177,13 +195,13 @@ find_misuse (const Options *options, gint argc)
 gint
 command_verify (gint argc, gchar **argv)
 {
-  g_auto (Options) options = { 0 };
+  g_auto (Options) options = { .max_drift = DEFAULT_MAX_DRIFT };
   g_autoptr (GError) error = NULL;
   const GOptionEntry entries[] = {
     { "key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.keys,
         "Trust this public key, certificate, bundle or folder", "KEY" },
     { "ca", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.issuers,
-        "Trust the certificates in the capture that this CA issued", "FILE" },
+        "Trust the certificates in the file that this CA issued", "FILE" },
     { "expected-name", 0, 0, G_OPTION_ARG_FILENAME, &options.expected_name,
         "Only if they have this name", "NAME" },
     { "context", 0, 0, G_OPTION_ARG_FILENAME, &options.context,
@@ -192,7 +210,15 @@ command_verify (gint argc, gchar **argv)
         "Fail packets in any mode but these, as in tree,star (default: all)",
         "MODES" },
     { "complete", 0, 0, G_OPTION_ARG_NONE, &options.complete,
-        "Also fail if anything is missing, duplicated or reordered", NULL },
+        "Also fail if anything is missing, duplicated, reordered or mistimed",
+        NULL },
+    { "strict", 0, 0, G_OPTION_ARG_NONE, &options.strict,
+        "Also fail if a container rotates, mirrors, crops or stretches the "
+        "picture, or anything is not examined",
+        NULL },
+    { "max-drift", 0, 0, G_OPTION_ARG_INT, &options.max_drift,
+        "How far frames may stray from their signed timeline (default 500)",
+        "MS" },
     { "json", 0, 0, G_OPTION_ARG_NONE, &options.json,
         "Print JSON instead of text", NULL },
     { "html", 0, 0, G_OPTION_ARG_FILENAME, &options.html_path,
@@ -200,8 +226,10 @@ command_verify (gint argc, gchar **argv)
     G_OPTION_ENTRY_NULL,
   };
 
-  if (!parse_options (&argc, &argv, "CAPTURE",
-          "Checks the RTP in a pcap, pcapng or RFC 4571 file.\nExits with 0 if "
+  if (!parse_options (&argc, &argv, "FILE...",
+          "Checks the RTP in a pcap, pcapng or RFC 4571 file, or the frames in "
+          "MP4,\nMatroska, WebM, MPEG-TS, FLV and raw streams. Several media "
+          "files, or a\nfolder of them, are one recording.\nExits with 0 if "
           "all of it is authentic, 1 if not, and 2 if it cannot be checked.",
           entries))
     return EXIT_UNUSABLE;
@@ -209,7 +237,8 @@ command_verify (gint argc, gchar **argv)
   if (misuse)
     return complain ("%s", misuse);
 
-  g_autoptr (Report) report = examine (&options, argv[1], &error);
+  argv[argc] = NULL;
+  g_autoptr (Report) report = examine (&options, argv + 1, &error);
   if (!report)
     return complain ("%s", error->message);
 

@@ -133,6 +133,20 @@ set_verdict (GstStructure *fields, FlowsigVerdict verdict)
   take_field (fields, FIELD_VERDICT, &value);
 }
 
+static void
+set_intact (GstStructure *fields, gboolean intact)
+{
+  gst_structure_set (fields, "intact", G_TYPE_BOOLEAN, intact, NULL);
+}
+
+static gboolean
+is_broken (const GstStructure *fields)
+{
+  gboolean intact;
+
+  return gst_structure_get_boolean (fields, "intact", &intact) && !intact;
+}
+
 static gboolean
 has_verdict (const GstStructure *fields, FlowsigVerdict verdict)
 {
@@ -193,6 +207,9 @@ gst_flowsig_meta_attach (GstBuffer *buffer, FlowsigPacket *packet)
   GstStructure *fields = start_over (buffer);
 
   set_verdict (fields, verdict);
+  if (flowsig_packet_get_carriage (packet) == FLOWSIG_CARRIAGE_FRAME)
+    set_intact (fields,
+        (flowsig_packet_get_frame_flags (packet) & FLOWSIG_FRAME_INTACT) != 0);
   if (verdict != FLOWSIG_VERDICT_AUTHENTIC &&
       verdict != FLOWSIG_VERDICT_PROVISIONAL)
     return;
@@ -255,6 +272,7 @@ static void
 merge (GstBuffer *buffer, const GstStructure *from)
 {
   gboolean provisional = has_verdict (from, FLOWSIG_VERDICT_PROVISIONAL);
+  gboolean broken = is_broken (from);
   GstStructure *fields, *same_signer = NULL;
   gpointer cursor = NULL;
   guint signers = 0;
@@ -263,6 +281,7 @@ merge (GstBuffer *buffer, const GstStructure *from)
     if (is_refusal (fields))
       return;
     provisional |= has_verdict (fields, FLOWSIG_VERDICT_PROVISIONAL);
+    broken |= is_broken (fields);
     if (have_same_text (fields, from, FIELD_FINGERPRINT) &&
         have_same_text (fields, from, FIELD_NAME))
       same_signer = fields;
@@ -283,6 +302,8 @@ merge (GstBuffer *buffer, const GstStructure *from)
         fields_of (gst_buffer_add_meta (buffer, meta_info, NULL)), from);
   for (cursor = NULL; provisional && (fields = next_fields (buffer, &cursor));)
     set_verdict (fields, FLOWSIG_VERDICT_PROVISIONAL);
+  for (cursor = NULL; broken && (fields = next_fields (buffer, &cursor));)
+    set_intact (fields, FALSE);
 }
 
 /* By name, since the plugin does not link to the video library. */
@@ -334,6 +355,8 @@ gst_flowsig_meta_register (void)
   /* Without tags, depayloaders and decoders copy the meta to their output. */
   static const gchar *no_tags[] = { NULL };
 
+  if (meta_info)
+    return;
   meta_info =
       gst_meta_register_custom ("FlowsigMeta", no_tags, transform, NULL, NULL);
   pending_type = g_boxed_type_register_static ("GstFlowVerifyState",

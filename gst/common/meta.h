@@ -6,6 +6,7 @@
 #include <flowsig/flowsig.h>
 #include <gst/gst.h>
 
+/* From a class's initialisation. */
 void gst_flowsig_meta_register (void);
 
 /* Replaces any earlier verdict on the writable buffer. */

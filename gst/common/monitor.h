@@ -3,15 +3,17 @@
  * authentic, how many packets got each verdict, and why they are refused. */
 #pragma once
 
-#include <flowsig/flowsig.h>
-#include <gst/gst.h>
-
-#define GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT 2000
+#include "common/props.h"
 
 typedef struct _GstFlowsigMonitor GstFlowsigMonitor;
 
 /* The text of a warning about a packet that is not authentic at `utc`. */
 typedef gchar *(*GstFlowsigExplainFunc) (
+    const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates);
+
+/* The part of that which is alike for "Packets" and "Frames": unknown keys, age
+ * and floods. `signer` is the element at the other end. */
+gchar *gst_flowsig_explain_trust (const gchar *noun, const gchar *signer,
     const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates);
 
 GstFlowsigMonitor *gst_flowsig_monitor_new (

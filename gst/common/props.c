@@ -19,6 +19,51 @@ gst_flowsig_param_spec_context (void)
       GST_FLOWSIG_PARAM_SETTING);
 }
 
+gboolean
+gst_flowsig_check_hash_size (guint hash_size, GError **error)
+{
+  if (hash_size == 16 || hash_size == 32)
+    return TRUE;
+  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+      "hash-size is 16 or 32, not %u", hash_size);
+  return FALSE;
+}
+
+GParamSpec *
+gst_flowsig_param_spec_hash_size (void)
+{
+  return g_param_spec_uint ("hash-size", "Hash size",
+      "Bytes in each hash of a proof: 16, or 32 for evidence against the "
+      "signer (except with an ffs or effs key)",
+      16, 32, GST_FLOWSIG_DEFAULT_HASH_SIZE, GST_FLOWSIG_PARAM_SETTING);
+}
+
+GParamSpec *
+gst_flowsig_param_spec_on_failure (void)
+{
+  static const GEnumValue failure_actions[] = {
+    { GST_FLOWSIG_ON_FAILURE_DROP, "Drop it", "drop" },
+    { GST_FLOWSIG_ON_FAILURE_MARK,
+        "Pass it on with its verdict, for trial roll-outs", "mark" },
+    { 0, NULL, NULL },
+  };
+
+  return g_param_spec_enum ("on-failure", "On failure",
+      "What to do with a packet or a frame that does not verify",
+      gst_flowsig_register_enum ("GstFlowVerifyOnFailure", failure_actions),
+      GST_FLOWSIG_ON_FAILURE_DROP, GST_FLOWSIG_PARAM_SETTING);
+}
+
+GParamSpec *
+gst_flowsig_param_spec_stream_timeout (void)
+{
+  return g_param_spec_uint ("stream-timeout", "Stream timeout",
+      "Report a stream as lost after this long without an authentic "
+      "packet or frame, in ms (0 = never)",
+      0, G_MAXUINT, GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT,
+      GST_FLOWSIG_PARAM_SETTING);
+}
+
 GParamSpec *
 gst_flowsig_param_spec_stats (void)
 {
@@ -30,8 +75,11 @@ gst_flowsig_param_spec_stats (void)
 GType
 gst_flowsig_register_enum (const gchar *name, const GEnumValue *values)
 {
-  GType type = g_enum_register_static (name, values);
+  GType type = g_type_from_name (name);
 
+  if (type)
+    return type;
+  type = g_enum_register_static (name, values);
   gst_type_mark_as_plugin_api (type, 0);
   return type;
 }

@@ -18,10 +18,25 @@ typedef struct
   GParamSpec *spec;
 } GstFlowsigProperty;
 
+typedef enum
+{
+  GST_FLOWSIG_ON_FAILURE_DROP,
+  GST_FLOWSIG_ON_FAILURE_MARK,
+} GstFlowsigOnFailure;
+
+#define GST_FLOWSIG_DEFAULT_HASH_SIZE 16
+#define GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT 2000
+
+gboolean gst_flowsig_check_hash_size (guint hash_size, GError **error);
+
+GParamSpec *gst_flowsig_param_spec_hash_size (void);
+GParamSpec *gst_flowsig_param_spec_on_failure (void);
+GParamSpec *gst_flowsig_param_spec_stream_timeout (void);
 GParamSpec *gst_flowsig_param_spec_extension_id (void);
 GParamSpec *gst_flowsig_param_spec_context (void);
 GParamSpec *gst_flowsig_param_spec_stats (void);
 
+/* Only while a class is initialised, since GLib does one at a time. */
 GType gst_flowsig_register_enum (const gchar *name, const GEnumValue *values);
 
 void gst_flowsig_install_properties (GObjectClass *object_class,

@@ -121,6 +121,13 @@ change_keys (GstFlowsigTrust *self, guint id, const gchar *text)
   gst_flowsig_report_lost_trust (self->element, error);
 }
 
+void
+gst_flowsig_trust_forget (GstFlowsigTrust *self)
+{
+  g_clear_object (&self->verifier);
+  change_keys (self, 0, NULL);
+}
+
 static void
 clear_keys (GstElement *element, gpointer offset)
 {

@@ -48,6 +48,9 @@ gboolean gst_flowsig_trust_start (GstFlowsigTrust *self);
 /* With the stream lock, both. The first makes or updates the verifier. */
 FlowsigVerifier *gst_flowsig_trust_update (GstFlowsigTrust *self);
 void gst_flowsig_trust_stop (GstFlowsigTrust *self);
+/* With the stream lock. The next update makes a verifier that has seen nothing.
+ */
+void gst_flowsig_trust_forget (GstFlowsigTrust *self);
 
 /* Posts why keys that changed while playing did not load, if `error` is set. */
 void gst_flowsig_report_lost_trust (GstElement *element, const GError *error);

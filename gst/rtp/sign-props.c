@@ -3,7 +3,6 @@
 #include "rtp/sign.h"
 
 #define DEFAULT_TREE_DEGREE 2
-#define DEFAULT_HASH_SIZE 16
 #define FIELD(name) offsetof (GstFlowSign, settings.name)
 
 enum
@@ -156,11 +155,7 @@ gst_flowsig_sign_install_properties (GObjectClass *object_class)
             "Children to a node of the tree; 2 gives the smallest proofs", 2,
             FLOWSIG_MAX_BLOCK_SIZE, DEFAULT_TREE_DEGREE,
             GST_FLOWSIG_PARAM_SETTING) },
-    { FIELD (hash_size),
-        g_param_spec_uint ("hash-size", "Hash size",
-            "Bytes in each hash of a proof: 16, or 32 for evidence against the "
-            "signer (except with an ffs or effs key)",
-            16, 32, DEFAULT_HASH_SIZE, GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (hash_size), gst_flowsig_param_spec_hash_size () },
     { FIELD (expected_loss),
         g_param_spec_uint ("expected-loss", "Expected loss",
             "Percent of packets lost, from which the low-overhead chainings "
@@ -210,7 +205,7 @@ gst_flowsig_sign_init_properties (GstFlowSign *self)
     .max_block_size = FLOWSIG_DEFAULT_BLOCK_SIZE,
     .chaining = FLOWSIG_CHAINING_TREE,
     .tree_degree = DEFAULT_TREE_DEGREE,
-    .hash_size = DEFAULT_HASH_SIZE,
+    .hash_size = GST_FLOWSIG_DEFAULT_HASH_SIZE,
     .expected_loss = FLOWSIG_DEFAULT_EXPECTED_LOSS,
     .carriage = FLOWSIG_CARRIAGE_EXTENSION,
     .extension_id = FLOWSIG_DEFAULT_EXTENSION_ID,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "rtp/sign-settings.h"
 
+#include "common/props.h"
+
 #include <string.h>
 
 void
@@ -107,7 +109,7 @@ gst_flowsig_sign_settings_check (
       flowsig_signer_new (settings->key, NULL, error);
   GstFlowsigIds ids;
 
-  if (!signer ||
+  if (!signer || !gst_flowsig_check_hash_size (settings->hash_size, error) ||
       (settings->mutable_extensions &&
           !parse_ids (settings->mutable_extensions, &ids, error)))
     return 0;
@@ -115,11 +117,6 @@ gst_flowsig_sign_settings_check (
       !flowsig_signer_set_delivery (
           signer, FLOWSIG_DELIVERY_CODED, 0, 0, error))
     return 0;
-  if (settings->hash_size != 16 && settings->hash_size != 32) {
-    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
-        "hash-size is 16 or 32, not %u", settings->hash_size);
-    return 0;
-  }
 
   gst_flowsig_sign_settings_apply (settings, caps, signer);
   gsize overhead = flowsig_signer_get_max_overhead (signer);

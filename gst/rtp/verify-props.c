@@ -19,13 +19,6 @@ static const GFlagsValue chainings[] = {
   { 0, NULL, NULL },
 };
 
-static const GEnumValue failure_actions[] = {
-  { GST_FLOWSIG_ON_FAILURE_DROP, "Drop the packet", "drop" },
-  { GST_FLOWSIG_ON_FAILURE_MARK,
-      "Pass it on with its verdict, for trial roll-outs", "mark" },
-  { 0, NULL, NULL },
-};
-
 static const GEnumValue unsigned_rtcp_actions[] = {
   { GST_FLOWSIG_UNSIGNED_RTCP_DROP, "Treat it as any unsigned packet", "drop" },
   { GST_FLOWSIG_UNSIGNED_RTCP_PASS, "Pass it on, although anyone can forge it",
@@ -99,12 +92,7 @@ gst_flowsig_verify_install_properties (GObjectClass *object_class)
         g_param_spec_flags ("accept-chaining", "Accept chaining",
             "The chainings that packets may use; others are refused unchecked",
             chaining_flags, ALL_CHAININGS, GST_FLOWSIG_PARAM_SETTING) },
-    { FIELD (on_failure),
-        g_param_spec_enum ("on-failure", "On failure",
-            "What to do with a packet that does not verify",
-            gst_flowsig_register_enum (
-                "GstFlowVerifyOnFailure", failure_actions),
-            GST_FLOWSIG_ON_FAILURE_DROP, GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (on_failure), gst_flowsig_param_spec_on_failure () },
     { FIELD (unsigned_rtcp),
         g_param_spec_enum ("unsigned-rtcp", "Unsigned RTCP",
             "What to do with RTCP that has no proof",
@@ -117,12 +105,7 @@ gst_flowsig_verify_install_properties (GObjectClass *object_class)
             "all); with fewer, packets pass as provisional and can be forged",
             0, G_MAXUINT8, 0, GST_FLOWSIG_PARAM_SETTING) },
     { FIELD (extension_id), gst_flowsig_param_spec_extension_id () },
-    { FIELD (stream_timeout),
-        g_param_spec_uint ("stream-timeout", "Stream timeout",
-            "Report a stream as lost after this long without an authentic "
-            "packet, in ms (0 = never)",
-            0, G_MAXUINT, GST_FLOWSIG_DEFAULT_STREAM_TIMEOUT,
-            GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (stream_timeout), gst_flowsig_param_spec_stream_timeout () },
     { PROP_STATS, gst_flowsig_param_spec_stats () },
   };
 

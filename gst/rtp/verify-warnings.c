@@ -2,32 +2,11 @@
 /* What flowverify says about each verdict: the likely cause, and its cure. */
 #include "rtp/verify.h"
 
-static gchar *
-explain_unknown_key (const FlowsigPacket *packet, gboolean expects_certificates)
-{
-  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
-  guint32 hint = flowsig_packet_get_key_hint (packet);
-
-  if (problem)
-    return g_strdup_printf (
-        "The certificate for key %08x is refused: %s. Check ca-file, crl-file, "
-        "expected-name and this machine's clock.",
-        hint, problem);
-  return g_strdup_printf (
-      "Packets name an unknown key, whose fingerprint starts with %08x. If "
-      "that is the sender's key ('flowsig inspect' shows it), %s.",
-      hint,
-      expects_certificates ? "set certificate-file on its flowsign"
-                           : "give its .pub file as key-file");
-}
-
 gchar *
 gst_flowsig_verify_explain (
     const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates)
 {
   guint32 hint = flowsig_packet_get_key_hint (packet);
-  gdouble skew =
-      (gdouble) (utc - flowsig_packet_get_time (packet)) / G_TIME_SPAN_SECOND;
 
   switch (gst_flowsig_packet_get_verdict (packet)) {
     case FLOWSIG_VERDICT_UNSIGNED:
@@ -37,7 +16,10 @@ gst_flowsig_verify_explain (
       return g_strdup ("Packets are unsigned. Check that the sender has "
                        "flowsign, with the same extension-id.");
     case FLOWSIG_VERDICT_UNKNOWN_KEY:
-      return explain_unknown_key (packet, expects_certificates);
+    case FLOWSIG_VERDICT_STALE:
+    case FLOWSIG_VERDICT_THROTTLED:
+      return gst_flowsig_explain_trust (
+          "Packets", "flowsign", packet, utc, expects_certificates);
     case FLOWSIG_VERDICT_WRONG_SIGNER:
       return g_strdup_printf (
           "Packets from SSRC %" G_GINT64_FORMAT
@@ -58,22 +40,10 @@ gst_flowsig_verify_explain (
       return g_strdup (
           "Packets use a chaining that is not accepted. Change chaining at the "
           "sender, or add its mode to accept-chaining.");
-    case FLOWSIG_VERDICT_STALE:
-      return g_strdup_printf (
-          "Packets are stale: their time is %.3f s %s this machine's clock, a "
-          "skew beyond max-age. Synchronise the clocks; max-age=0 is for "
-          "recordings and unsynchronised clocks.",
-          ABS (skew), skew > 0 ? "behind" : "ahead of");
     case FLOWSIG_VERDICT_UNPROVED:
       return g_strdup ("Packets are unproved: the others that prove them were "
                        "lost, or came too late. Raise expected-loss at the "
                        "sender, or max-hold if its blocks take longer.");
-    case FLOWSIG_VERDICT_THROTTLED:
-      return g_strdup (
-          "Packets are throttled: so many have a bad signature that most are "
-          "dropped unchecked. Unless context differs, this is a flood of "
-          "forgeries. Streams that have verified go on; raise "
-          "max-failed-checks to let new ones start sooner.");
     case FLOWSIG_VERDICT_PROVISIONAL:
       return g_strdup_printf (
           "Packets pass as provisional: verify-level checks only %u of 128 "

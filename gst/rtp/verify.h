@@ -16,12 +16,6 @@ GST_ELEMENT_REGISTER_DECLARE (flowverify);
 
 typedef enum
 {
-  GST_FLOWSIG_ON_FAILURE_DROP,
-  GST_FLOWSIG_ON_FAILURE_MARK,
-} GstFlowsigOnFailure;
-
-typedef enum
-{
   GST_FLOWSIG_UNSIGNED_RTCP_DROP,
   GST_FLOWSIG_UNSIGNED_RTCP_PASS,
 } GstFlowsigUnsignedRtcp;

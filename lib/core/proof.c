@@ -97,8 +97,10 @@ parse_linked_header (FlowsigProof *proof)
         proof, FLOWSIG_AT_PLACE, "a linked proof's count bits must be 0");
   proof->header.count = 0;
   proof->header_size = FLOWSIG_COMMON_HEADER_SIZE;
-  return proof->form != FLOWSIG_FORM_RTCP ||
-      flowsig_proof_fault (proof, FLOWSIG_AT_PLACE, "RTCP is never linked");
+  return proof->form < FLOWSIG_FORM_RTCP ||
+      flowsig_proof_fault (proof, FLOWSIG_AT_PLACE,
+          proof->form == FLOWSIG_FORM_RTCP ? "RTCP is never linked"
+                                           : "a frame is never linked");
 }
 
 static gboolean
@@ -158,7 +160,7 @@ flowsig_proof_parse (FlowsigProof *proof, FlowsigSlice bytes)
         proof, FLOWSIG_AT_MODE, "only version 1 is known");
   if (proof->flags & ~known_flags)
     return flowsig_proof_fault (proof, FLOWSIG_AT_FLAGS, "a flag is unknown");
-  if (proof->form > FLOWSIG_FORM_RTCP)
+  if (proof->form > FLOWSIG_FORM_FRAME)
     return flowsig_proof_fault (proof, FLOWSIG_AT_PLACE, "the form is unknown");
   return (is_linked ? parse_linked_header (proof)
                     : parse_tree_header (proof, data, bytes.size)) &&

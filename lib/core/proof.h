@@ -77,6 +77,7 @@ typedef enum
   FLOWSIG_FORM_TRAILER,
   FLOWSIG_FORM_TRAILER_PADDED,
   FLOWSIG_FORM_RTCP,
+  FLOWSIG_FORM_FRAME,
 } FlowsigForm;
 
 typedef struct

@@ -23,6 +23,8 @@ typedef struct
   guint16 own_seq;
 } FlowsigPlacement;
 
+typedef struct _FlowsigOrigin FlowsigOrigin;
+
 struct _FlowsigFormat
 {
   /* Whether the body is of this format. If so, sets the source's id, and may
@@ -36,10 +38,16 @@ struct _FlowsigFormat
   /* Appends the guint32 of each source that it speaks for. If NULL, that is
    * only the packet's own. */
   void (*list_sources) (const FlowsigPacket *packet, GArray *ssrcs);
+  /* Only for a packet with a frame. */
+  void (*release) (FlowsigPacket *packet);
 
   /* The rest are a signer's. The first sets the proof's form and the carriage.
    */
   void (*place) (FlowsigPacket *packet, FlowsigPlacement *placement);
+  /* Once the packet has its block's header, and before it is hashed. It adds
+   * the certificate pieces. If NULL, they go where packets have room. */
+  void (*prepare) (FlowsigPacket *packet, FlowsigOrigin *origin);
+  /* It refuses a packet that the proof does not fit. */
   void (*attach) (FlowsigPacket *packet, FlowsigSlice proof);
   /* The bytes that a proof adds to this packet, or if it is NULL to any. */
   gsize (*overhead) (const FlowsigPacket *packet,

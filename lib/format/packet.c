@@ -44,7 +44,7 @@ flowsig_verdict_get_name (FlowsigVerdict verdict)
 FlowsigKey *
 flowsig_packet_get_signer (const FlowsigPacket *packet)
 {
-  return packet->grant.signer;
+  return packet->refusal ? NULL : packet->grant.signer;
 }
 
 /**
@@ -94,7 +94,8 @@ flowsig_packet_get_carriage (const FlowsigPacket *packet)
  * flowsig_packet_get_ssrc:
  * @packet: a packet
  *
- * Returns: the SSRC of an RTP packet or of an RTCP packet's sender, or -1
+ * Returns: the SSRC of an RTP packet or of an RTCP packet's sender, 0 for a
+ *   frame, or -1
  */
 gint64
 flowsig_packet_get_ssrc (const FlowsigPacket *packet)

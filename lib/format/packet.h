@@ -35,6 +35,7 @@ typedef struct
 } FlowsigGrant;
 
 typedef struct _FlowsigFormat FlowsigFormat;
+typedef struct _FlowsigFrame FlowsigFrame;
 
 /* Recycles packets, so that a steady flow allocates nothing for them. */
 typedef struct _FlowsigPool FlowsigPool;
@@ -62,6 +63,8 @@ struct _FlowsigPacket
   /* NULL if it is of none. */
   const FlowsigFormat *format;
   gint64 ssrc;
+  /* NULL unless it is a frame. Its format releases it. */
+  FlowsigFrame *frame;
 
   /* Whether all of `proof` could be read. Its bytes are in one of the next two.
    */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A packet's life: from its pool, through queues, and back. */
-#include "format/packet.h"
+#include "format/format.h"
 
 #define MAX_SPARE_PACKETS (2 * FLOWSIG_MAX_BLOCK_SIZE)
 /* Arrays never shrink. */
@@ -224,6 +224,8 @@ flowsig_packet_unref (FlowsigPacket *packet)
 
   if (packet->release)
     packet->release (packet->user_data);
+  if (packet->frame)
+    packet->format->release (packet);
   if (packet->grant.signer)
     flowsig_key_unref (packet->grant.signer);
   if (packet->grant.block)

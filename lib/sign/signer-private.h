@@ -42,3 +42,7 @@ gsize flowsig_tree_max_proof_size (const FlowsigOrigin *origin, guint count);
 /* After a failure the packets have no proofs, and must be dropped. */
 gboolean flowsig_sign_tree (FlowsigOrigin *origin, const GQueue *packets,
     gint64 now, GError **error) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Takes the packet into the open block, and signs that if it is then due. */
+gboolean flowsig_signer_add (
+    FlowsigSigner *self, FlowsigPacket *packet, gint64 now, GError **error);

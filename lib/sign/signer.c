@@ -215,7 +215,11 @@ flowsig_signer_get_deadline (FlowsigSigner *signer)
 static gboolean
 place_proof (FlowsigSigner *self, FlowsigPacket *packet, GError **error)
 {
-  if (self->placement.carriage == FLOWSIG_CARRIAGE_DETACHED)
+  if (packet->frame) {
+    if (is_linked (self))
+      return flowsig_fail (error, SETTING,
+          "a frame's proof must stand alone; use a tree or a star");
+  } else if (self->placement.carriage == FLOWSIG_CARRIAGE_DETACHED)
     packet->format = &flowsig_detached_format;
   else if (packet->body.size > FLOWSIG_MAX_DATAGRAM_SIZE)
     return flowsig_fail (error, NOT_RTP,
@@ -281,8 +285,8 @@ flowsig_signer_tick (FlowsigSigner *signer, gint64 clock, gint64 position,
   return TRUE;
 }
 
-static gboolean
-add_packet (
+gboolean
+flowsig_signer_add (
     FlowsigSigner *self, FlowsigPacket *packet, gint64 now, GError **error)
 {
   gint64 clock = self->clock < 0 ? now : self->clock;
@@ -337,7 +341,7 @@ flowsig_signer_push (
       FLOWSIG_IS_SIGNER (signer) && signer->origin.key, FALSE);
   g_return_val_if_fail (data != NULL, FALSE);
 
-  return add_packet (
+  return flowsig_signer_add (
       signer, flowsig_pool_acquire_bytes (signer->pool, data), now, error);
 }
 
@@ -365,7 +369,7 @@ flowsig_signer_push_slices (FlowsigSigner *signer, const FlowsigSlice *slices,
   g_return_val_if_fail (
       FLOWSIG_IS_SIGNER (signer) && signer->origin.key, FALSE);
 
-  return add_packet (signer,
+  return flowsig_signer_add (signer,
       flowsig_pool_acquire (signer->pool, slices, n_slices, user_data, release),
       now, error);
 }

@@ -2,7 +2,9 @@
 /* Signs a block as a tree or a star. */
 #include "sign/signer-private.h"
 
+#include "base/error.h"
 #include "core/build.h"
+#include "trust/pieces.h"
 
 typedef struct
 {
@@ -42,7 +44,9 @@ hash_packets (FlowsigOrigin *origin, const Block *block,
 
     packet->proof.header = block->header;
     packet->proof.index = index;
-    if (origin->pacing.n_pieces > 0)
+    if (packet->format->prepare)
+      packet->format->prepare (packet, origin);
+    else if (origin->pacing.n_pieces > 0)
       flowsig_origin_add_pieces (origin, packet, proof_size (block, index, 0));
     leaves[index % 2] = flowsig_packet_get_leaf (packet, &block->header);
     if (index % 2 == 1 || !link->next)
@@ -63,7 +67,8 @@ flowsig_sign_tree (
   if (flowsig_mode_is_linked (header->mode))
     header->mode = FLOWSIG_MODE_TREE;
   header->count = packets->length;
-  flowsig_origin_pace (origin, packets->length, now);
+  if (!((FlowsigPacket *) packets->head->data)->format->prepare)
+    flowsig_origin_pace (origin, packets->length, now);
   if (!flowsig_origin_number_block (origin, header, now, error))
     return FALSE;
   flowsig_header_encode (header, &block.encoded);
@@ -82,8 +87,8 @@ flowsig_sign_tree (
           (FlowsigSlice){ statement, sizeof statement }, signature, error))
     return FALSE;
 
-  g_autofree guint8 *bytes =
-      g_malloc (proof_size (&block, 0, origin->pacing.n_pieces));
+  g_autofree guint8 *bytes = g_malloc (proof_size (&block, 0,
+      origin->pieces || origin->next_key ? FLOWSIG_MAX_PIECES_IN_PACKET : 0));
   for (const GList *link = packets->head; link; link = link->next) {
     FlowsigPacket *packet = link->data;
     const FlowsigProof *proof = &packet->proof;
@@ -95,6 +100,11 @@ flowsig_sign_tree (
     flowsig_copy (
         bytes + size - block.signature_size, signature, block.signature_size);
     packet->format->attach (packet, (FlowsigSlice){ bytes, size });
+    if (packet->refusal)
+      return flowsig_fail (error, LIMIT,
+          "a frame has no room for a proof of %" G_GSIZE_FORMAT " bytes; use "
+          "smaller blocks, or a key with a smaller signature",
+          size);
   }
   return TRUE;
 }

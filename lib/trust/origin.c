@@ -19,6 +19,7 @@ flowsig_origin_clear (FlowsigOrigin *origin)
   g_clear_pointer (&origin->pacing.ring, g_byte_array_unref);
   g_clear_pointer (&origin->key, flowsig_key_unref);
   g_clear_pointer (&origin->next_key, flowsig_key_unref);
+  g_clear_pointer (&origin->pieces, g_bytes_unref);
   g_free (origin->context);
 }
 
@@ -46,6 +47,9 @@ switch_key (FlowsigOrigin *origin)
     flowsig_nonce_chain_reset (&origin->nonces);
   g_clear_pointer (&origin->key, flowsig_key_unref);
   origin->key = g_steal_pointer (&origin->next_key);
+  g_clear_pointer (&origin->pieces, g_bytes_unref);
+  if (origin->key->chain)
+    origin->pieces = flowsig_pieces_cut (flowsig_slice_of (origin->key->chain));
 }
 
 void
@@ -134,13 +138,39 @@ take_pieces (FlowsigPacing *pacing, guint count, gboolean had_room)
   return pieces;
 }
 
+static guint
+count_due (const FlowsigPacing *pacing, guint limit)
+{
+  return MIN ((guint) (pacing->credit * pacing->n_pieces / CYCLE), limit);
+}
+
+FlowsigSlice
+flowsig_origin_get_all_pieces (const FlowsigOrigin *origin)
+{
+  return origin->pieces &&
+          g_bytes_get_size (origin->pieces) / FLOWSIG_PIECE_SIZE <=
+              FLOWSIG_MAX_PIECES_IN_PACKET
+      ? flowsig_slice_of (origin->pieces)
+      : (FlowsigSlice){ 0 };
+}
+
+FlowsigSlice
+flowsig_origin_take_pieces (FlowsigOrigin *origin, gint64 time, guint limit)
+{
+  FlowsigPacing *pacing = &origin->pacing;
+
+  if (pacing->n_pieces == 0)
+    return (FlowsigSlice){ 0 };
+  flowsig_origin_pace (origin, 1, time);
+  return take_pieces (pacing, count_due (pacing, limit), TRUE);
+}
+
 void
 flowsig_origin_add_pieces (
     FlowsigOrigin *origin, FlowsigPacket *packet, gsize bare_size)
 {
   FlowsigPacing *pacing = &origin->pacing;
-  guint due = MIN ((guint) (pacing->credit * pacing->n_pieces / CYCLE),
-      FLOWSIG_MAX_PIECES_IN_PACKET);
+  guint due = count_due (pacing, FLOWSIG_MAX_PIECES_IN_PACKET);
   gsize size = signed_size (packet, bare_size, 0);
   guint count = 0;
 

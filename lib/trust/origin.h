@@ -22,7 +22,7 @@ typedef struct
   guint64 pieces_sent;
 } FlowsigPacing;
 
-typedef struct
+struct _FlowsigOrigin
 {
   gchar *context;
   /* The part of the header that settings decide. */
@@ -32,12 +32,14 @@ typedef struct
   gsize largest_packet;
 
   FlowsigKey *key;
+  /* All the pieces of its certificate chain, or NULL. */
+  GBytes *pieces;
   /* Takes over once its certificate chain, which is being sent, is known. */
   FlowsigKey *next_key;
   gboolean has_signed;
   FlowsigPacing pacing;
   FlowsigNonceChain nonces;
-} FlowsigOrigin;
+};
 
 void flowsig_origin_clear (FlowsigOrigin *origin);
 void flowsig_origin_set_key (FlowsigOrigin *origin, FlowsigKey *key);
@@ -52,6 +54,12 @@ void flowsig_origin_pace (FlowsigOrigin *origin, guint packets, gint64 now);
 gboolean flowsig_origin_number_block (
     FlowsigOrigin *origin, FlowsigHeader *header, gint64 now, GError **error)
     G_GNUC_WARN_UNUSED_RESULT;
+
+/* The key's whole certificate chain; nothing if no proof could hold that. */
+FlowsigSlice flowsig_origin_get_all_pieces (const FlowsigOrigin *origin);
+/* Up to `limit` of the pieces that are due at a frame's time. */
+FlowsigSlice flowsig_origin_take_pieces (
+    FlowsigOrigin *origin, gint64 time, guint limit);
 
 /* `bare_size` is that of the packet's proof without pieces. */
 void flowsig_origin_add_pieces (

@@ -79,8 +79,9 @@ flowsig_packet_get_level (const FlowsigPacket *packet)
 {
   if (packet->grant.block)
     return flowsig_block_raise (packet->grant.block, packet->grant.signer, 0);
-  return packet->grant.signer ? flowsig_key_get_levels (packet->grant.signer)
-                              : 0;
+  const FlowsigKey *signer = flowsig_packet_get_signer (packet);
+
+  return signer ? flowsig_key_get_levels (signer) : 0;
 }
 
 /**

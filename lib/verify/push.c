@@ -2,8 +2,8 @@
 /* A packet's way into a verifier, and out again. */
 #include "verify/verifier-private.h"
 
-static FlowsigRefusal
-read_proof (FlowsigVerifier *self, FlowsigPacket *packet)
+FlowsigRefusal
+flowsig_verifier_read_proof (FlowsigVerifier *self, FlowsigPacket *packet)
 {
   FlowsigProof *proof = &packet->proof;
   FlowsigRefusal refusal;
@@ -22,10 +22,10 @@ read_proof (FlowsigVerifier *self, FlowsigPacket *packet)
 static void
 add_packet (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
 {
-  FlowsigRefusal refusal = read_proof (self, packet);
+  FlowsigRefusal refusal = flowsig_verifier_read_proof (self, packet);
 
   if (!refusal && flowsig_mode_is_linked (packet->proof.header.mode)) {
-    flowsig_hold_add (self->hold, packet, self->rules.is_timeless ? 0 : now);
+    flowsig_hold_add (self->hold, packet, self->rules.is_recording ? 0 : now);
     return;
   }
   packet->refusal =

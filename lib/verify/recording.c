@@ -129,7 +129,7 @@ accept_linked (FlowsigVerifier *self, FlowsigPacket *packet,
 
 static const FlowsigRules recording_rules = { detach, verify_tree,
   { screen_linked, find_linked_keys, accept_linked, .retries = TRUE },
-  .is_timeless = TRUE };
+  .is_recording = TRUE };
 
 /**
  * flowsig_verifier_new_for_recording:

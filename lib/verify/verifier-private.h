@@ -13,8 +13,8 @@ typedef struct
   FlowsigRefusal (*verify_tree) (
       FlowsigVerifier *self, FlowsigPacket *packet, gint64 now);
   FlowsigHoldRules linked;
-  /* Held packets are never overdue. */
-  gboolean is_timeless;
+  /* Held packets are never overdue, and frames are judged as they are. */
+  gboolean is_recording;
 } FlowsigRules;
 
 extern const FlowsigRules flowsig_live_rules;
@@ -48,6 +48,10 @@ struct _FlowsigVerifier
   gsize block_memory;
   gint64 recorded_time;
 };
+
+/* Finds and parses the proof, and applies the gate for chainings. */
+FlowsigRefusal flowsig_verifier_read_proof (
+    FlowsigVerifier *self, FlowsigPacket *packet) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Calls `verify` with each key that has been found, until one is not refused.
  * `first` has verified the block if any has, which spares the others a check.

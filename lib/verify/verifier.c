@@ -270,7 +270,7 @@ flowsig_verifier_get_deadline (FlowsigVerifier *verifier)
 {
   g_return_val_if_fail (FLOWSIG_IS_VERIFIER (verifier), -1);
 
-  return verifier->rules.is_timeless
+  return verifier->rules.is_recording
       ? -1
       : flowsig_hold_get_deadline (verifier->hold);
 }
@@ -287,7 +287,7 @@ flowsig_verifier_expire (FlowsigVerifier *verifier, gint64 now)
 {
   g_return_if_fail (FLOWSIG_IS_VERIFIER (verifier));
 
-  flowsig_hold_expire (verifier->hold, verifier->rules.is_timeless ? 0 : now);
+  flowsig_hold_expire (verifier->hold, verifier->rules.is_recording ? 0 : now);
 }
 
 /**

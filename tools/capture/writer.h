@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Writes a pcap file with times in nanoseconds, or an RFC 4571 file. A regular
- * file appears whole or not at all. */
+/* Writes a pcap file with times in nanoseconds, or an RFC 4571 file. */
 #pragma once
 
 #include "capture/file.h"
 
 typedef struct _CaptureWriter CaptureWriter;
 
-/* "-" is standard output. Refuses to replace any of `inputs`, where "-" is
- * standard input and NULL is ignored. One writer may be open at a time. */
+/* As output_open(). */
 CaptureWriter *capture_writer_open (const gchar *path, gint link_type,
     const gchar *const *inputs, gsize n_inputs, GError **error);
 void capture_writer_free (CaptureWriter *writer);

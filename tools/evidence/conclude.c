@@ -2,9 +2,8 @@
 /* From the counts to the outcome, and what the reader should be told. */
 #include "evidence/report.h"
 
-G_GNUC_PRINTF (2, 3)
-static void
-add_note (Report *report, const gchar *format, ...)
+void
+report_add_note (Report *report, const gchar *format, ...)
 {
   va_list arguments;
 
@@ -72,53 +71,54 @@ note_on_capture (Report *report)
   const guint64 *counts = report->counts;
 
   if (report->capture.cut_off)
-    add_note (report,
+    report_add_note (report,
         "The file is cut off in the middle of a packet, as when recording "
         "stops abruptly. That is no sign of tampering.");
   if (count_snapped (report) > 0)
-    add_note (report,
+    report_add_note (report,
         "The snap length was too short to keep whole packets, so they cannot "
         "be checked. That is no sign of tampering; capture again with 'tcpdump "
         "-s 0'.");
   if (counts[KIND_UNPROVED] > 0)
-    add_note (report,
+    report_add_note (report,
         "In a low-overhead mode, packets are proved by other packets. Those "
         "that would prove the unproved ones were lost, altered, or sent "
         "outside the recording. That is no sign of tampering with them, but "
         "nothing shows them to be authentic.");
   if (counts[KIND_WRONG_CHAINING] > 0)
-    add_note (report,
+    report_add_note (report,
         "Some packets name a chaining that --accept-chaining leaves out. They "
         "were not checked, and may be authentic or forged.");
   if (report->capture.headless_frames > 0)
-    add_note (report,
+    report_add_note (report,
         "Frames cut within their headers, which may be RTP and are in no "
         "stream's counts: %" G_GUINT64_FORMAT ".",
         report->capture.headless_frames);
   if (report->capture.unfinished_datagrams > 0)
-    add_note (report,
+    report_add_note (report,
         "IP datagrams that lack fragments, and were not checked: "
         "%" G_GUINT64_FORMAT ".",
         report->capture.unfinished_datagrams);
   if (report->streams->len == 0 && report->capture.headless_frames == 0)
-    add_note (report,
+    report_add_note (report,
         "Of %" G_GUINT64_FORMAT " frames, %" G_GUINT64_FORMAT
         " hold UDP that is not RTP. RTP over TCP, in tunnels or through TURN "
         "is not read.",
         report->capture.frames, report->other_datagrams);
   if (counts[KIND_AUTHENTIC] == 0 && counts[KIND_ALTERED] > 0)
-    add_note (report,
+    report_add_note (report,
         "No signature fits. If the sender set a context, give the same one "
         "with --context.");
   if (counts[KIND_AUTHENTIC] > 0 && counts[KIND_ALTERED] > 0)
-    add_note (report,
+    report_add_note (report,
         "An altered packet's original also counts as missing, unless the "
         "capture has it too.");
 }
 
-static void
-note_on_streams (Report *report, gboolean has_issuers)
+void
+report_note_on_streams (Report *report, gboolean has_issuers)
 {
+  const gchar *noun = report->files ? "frame" : "packet";
   const gchar *problem = NULL;
   gboolean restarted = FALSE, short_hashes = FALSE, omitted = FALSE;
   gboolean has_ffs = FALSE;
@@ -141,49 +141,58 @@ note_on_streams (Report *report, gboolean has_issuers)
   }
 
   if (problem)
-    add_note (report, "A certificate was refused: %s.", problem);
+    report_add_note (report, "A certificate was refused: %s.", problem);
   else if (report->counts[KIND_UNKNOWN_KEY] > 0)
-    add_note (report,
-        "Some packets name a key that was not given%s. Give the sender's "
+    report_add_note (report,
+        "Some %ss name a key that was not given%s%s. Give the sender's "
         "public key or certificate with --key.",
-        has_issuers ? ", and no whole certificate for it is in the capture"
-                    : "");
+        noun, has_issuers ? ", and no whole certificate for it is in the " : "",
+        has_issuers ? report->files ? "recording" : "capture" : "");
   if (has_issuers)
-    add_note (report,
-        "Certificates were judged at each packet's signed time, not today, and "
-        "revocation was not checked.");
+    report_add_note (report,
+        "Certificates were judged at each %s's signed time, not today, and "
+        "revocation was not checked.",
+        noun);
   if (unsigned_rtcp > 0)
-    add_note (report,
+    report_add_note (report,
         "Unsigned RTCP packets beside the RTP, which carry no media and were "
         "not judged: %" G_GUINT64_FORMAT ".",
         unsigned_rtcp);
   if (omitted)
-    add_note (
+    report_add_note (
         report, "Not every finding is listed, but the counts are complete.");
-  if (report->counts[KIND_MISSING] + report->counts[KIND_MISSING_BLOCKS] > 0)
-    add_note (report,
+  if (!report->files &&
+      report->counts[KIND_MISSING] + report->counts[KIND_MISSING_BLOCKS] > 0)
+    report_add_note (report,
         "Loss in the network and a deliberate cut look the same. How many "
         "packets a missing block had cannot be known.");
   if (restarted)
-    add_note (report,
+    report_add_note (report,
         "A stream has several runs: its sender restarted or changed its key, "
         "or recordings were joined. What lay between them cannot be known.");
   if (report->counts[KIND_AUTHENTIC] > 0)
-    add_note (report,
-        "A cut at either end of a run, or a stream left out entirely, cannot "
-        "be known. Times are the signer's own claim, and addresses are not "
-        "signed.");
+    report_add_note (report, "%s",
+        report->files
+            ? "Times are the signer's own claim. The container and its "
+              "metadata are not signed, and what a live signer sent after the "
+              "last frame, or in other tracks, cannot be known."
+            : "A cut at either end of a run, or a stream left out entirely, "
+              "cannot "
+              "be known. Times are the signer's own claim, and addresses are "
+              "not "
+              "signed.");
   if (has_ffs)
-    add_note (report,
+    report_add_note (report,
         "With an ffs or effs key the signer, and nobody else, could have "
         "prepared two blocks for one signature, in about 2^64 steps. "
         "hash-size=32 does not widen its 128-bit challenge; another scheme "
         "with hash-size=32 rules that out.");
   else if (short_hashes)
-    add_note (report,
+    report_add_note (report,
         "With 16-byte hashes the signer, and nobody else, could have prepared "
-        "two packets for one proof, in about 2^64 steps. hash-size=32 rules "
-        "that out.");
+        "two %ss for one proof, in about 2^64 steps. hash-size=32 rules "
+        "that out.",
+        noun);
 }
 
 void
@@ -191,5 +200,5 @@ report_conclude (Report *report, gboolean complete, gboolean has_issuers)
 {
   decide (report, complete);
   note_on_capture (report);
-  note_on_streams (report, has_issuers);
+  report_note_on_streams (report, has_issuers);
 }

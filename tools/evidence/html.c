@@ -123,26 +123,33 @@ write_time (FILE *file, gint64 time)
 }
 
 static void
-write_kind (FILE *file, Kind kind)
+write_kind (FILE *file, const KindStyle *style)
 {
   fprintf (file,
       "<span class=\"kind\"><svg viewBox=\"-7 -7 14 14\" aria-hidden=\"true\">"
       "<path d=\"%s\"/></svg>%s</span>",
-      kind_styles[kind].shape, kind_styles[kind].label);
+      style->shape, style->label);
 }
 
 static void
 write_counts (FILE *file, const Stream *stream)
 {
+  const KindStyle *styles = kind_get_styles (stream->type != NULL);
+
   fputs ("<div class=\"counts\">", file);
   for (Kind kind = 0; kind < N_KINDS; kind++) {
     if (stream->counts[kind] == 0)
       continue;
-    fprintf (file, "<span class=\"%s\">", kind_styles[kind].tone);
-    write_kind (file, kind);
+    fprintf (file, "<span class=\"%s\">", styles[kind].tone);
+    write_kind (file, &styles[kind]);
     fputs ("&nbsp;", file);
     write_number (file, stream->counts[kind]);
     fputs ("</span> ", file);
+  }
+  if (stream->type) {
+    fputs ("<span class=\"dim\">Intact&nbsp;", file);
+    write_number (file, stream->intact);
+    fputs ("</span>", file);
   }
   if (stream->unsigned_rtcp > 0) {
     fputs ("<span class=\"dim\">Unsigned RTCP&nbsp;", file);
@@ -218,16 +225,20 @@ write_verdict (FILE *file, const Report *report)
 static void
 write_totals (FILE *file, const Report *report)
 {
+  const KindStyle *styles = kind_get_styles (report->files != NULL);
+
   fputs ("<h2>Totals</h2>\n<table id=\"totals\">\n", file);
   for (Kind kind = 0; kind < N_KINDS; kind++) {
+    if (!styles[kind].label)
+      continue;
     fprintf (file, "<tr class=\"%s\"><th scope=\"row\">",
-        report->counts[kind] > 0 ? kind_styles[kind].tone : "zero");
-    write_kind (file, kind);
+        report->counts[kind] > 0 ? styles[kind].tone : "zero");
+    write_kind (file, &styles[kind]);
     fprintf (
         file, "</th><td class=\"number\" id=\"%s\">", kind_get_name (kind));
     write_number (file, report->counts[kind]);
     fprintf (file, "</td><td class=\"wide dim\">%s</td></tr>\n",
-        kind_styles[kind].meaning);
+        styles[kind].meaning);
   }
   fputs ("</table>\n", file);
 }
@@ -276,11 +287,12 @@ static void
 write_finding (FILE *file, const Finding *finding)
 {
   g_autofree gchar *text = describe_finding (finding);
+  const KindStyle *style =
+      &kind_get_styles (finding->file != NULL)[finding->kind];
   g_auto (GStrv) words = g_strsplit (text, " ", -1);
 
-  fprintf (
-      file, "<tr class=\"finding %s\"><td>", kind_styles[finding->kind].tone);
-  write_kind (file, finding->kind);
+  fprintf (file, "<tr class=\"finding %s\"><td>", style->tone);
+  write_kind (file, style);
   fputs ("</td><td class=\"wide\">", file);
   /* Otherwise a line could break at a hyphen in a time. */
   for (GStrv word = words; *word; word++) {
@@ -323,7 +335,8 @@ write_stream (FILE *file, const Stream *stream, guint number)
   g_autofree gchar *name = describe_stream (stream);
   Timeline timeline = timeline_of (stream);
 
-  fprintf (file, "<section id=\"stream-%u\">\n<h2>Stream %u: ", number, number);
+  fprintf (file, "<section id=\"stream-%u\">\n<h2>%s %u: ", number,
+      stream->type ? "Track" : "Stream", number);
   write_text (file, "", name, "</h2>\n<dl>\n");
   write_signers (file, &timeline);
   if (stream->certificate_problem)
@@ -348,10 +361,11 @@ write_stream (FILE *file, const Stream *stream, guint number)
 
   if (timeline.from >= 0) {
     timeline_write (stream, file);
-    fputs ("<p class=\"legend dim\">A signer’s runs are bars, with dashed gaps "
-           "for missing blocks. The other rows mark findings; point at one for "
-           "details.</p>\n",
-        file);
+    fprintf (file,
+        "<p class=\"legend dim\">A signer’s runs are bars%s. The other rows "
+        "mark findings; point at one for "
+        "details.</p>\n",
+        stream->type ? "" : ", with dashed gaps for missing blocks");
   }
   if (stream->findings_omitted)
     fputs (

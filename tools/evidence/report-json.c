@@ -21,12 +21,13 @@ add_hex (JsonBuilder *json, const gchar *name, guint32 value)
 }
 
 static void
-add_counts (JsonBuilder *json, const guint64 counts[N_KINDS])
+add_counts (JsonBuilder *json, const guint64 counts[N_KINDS], gboolean is_media)
 {
   for (Kind kind = 0; kind < N_KINDS; kind++)
-    json_add_count (json,
-        kind == KIND_AUTHENTIC ? "verified" : kind_get_name (kind),
-        counts[kind]);
+    if (kind_get_styles (is_media)[kind].label)
+      json_add_count (json,
+          kind == KIND_AUTHENTIC ? "verified" : kind_get_name (kind),
+          counts[kind]);
 }
 
 static void
@@ -39,20 +40,80 @@ add_source (JsonBuilder *json, gconstpointer element)
 }
 
 static void
-add_run (JsonBuilder *json, gconstpointer element)
+add_seconds (JsonBuilder *json, const gchar *name, gint64 time)
 {
-  const Run *run = element;
+  gint64 ms = (time + (time < 0 ? -500 : 500)) / G_TIME_SPAN_MILLISECOND;
 
+  json_builder_set_member_name (json, name);
+  json_builder_add_double_value (json, (gdouble) ms / 1000);
+}
+
+static void
+add_texts (JsonBuilder *json, const gchar *name, const GPtrArray *texts)
+{
+  json_open_array (json, name);
+  for (guint i = 0; i < texts->len; i++) {
+    g_autofree gchar *valid = g_utf8_make_valid (texts->pdata[i], -1);
+
+    json_builder_add_string_value (json, valid);
+  }
+  json_builder_end_array (json);
+}
+
+static void
+add_signer (JsonBuilder *json, const Run *run)
+{
   json_add_text (
       json, "fingerprint", flowsig_key_get_fingerprint (run->signer));
   json_add_text (json, "name", flowsig_key_get_name (run->signer));
   json_add_text (json, "scheme", flowsig_key_get_scheme (run->signer));
-  add_hex (json, "instance", run->instance);
-  json_add_count (json, "first-block", run->first_counter);
-  json_add_count (json, "last-block", run->last_counter);
   add_time (json, "from", run->from);
   add_time (json, "until", run->until);
   json_add_count (json, "hash-size", run->hash_size);
+}
+
+static void
+add_run (JsonBuilder *json, gconstpointer element)
+{
+  const Run *run = element;
+
+  add_signer (json, run);
+  add_hex (json, "instance", run->instance);
+  json_add_count (json, "first-block", run->first_counter);
+  json_add_count (json, "last-block", run->last_counter);
+}
+
+static void
+add_track_run (JsonBuilder *json, gconstpointer element)
+{
+  const Run *run = element;
+  g_autofree gchar *id =
+      g_strdup_printf ("%016" G_GINT64_MODIFIER "x", run->id);
+
+  add_signer (json, run);
+  json_add_text (json, "run", id);
+  json_add_count (json, "first-number", run->first_frame);
+  json_add_count (json, "last-number", run->last_frame);
+  add_seconds (json, "start", run->start);
+  add_seconds (json, "end", run->end);
+}
+
+static void
+add_track_finding (JsonBuilder *json, gconstpointer element)
+{
+  const Finding *finding = element;
+
+  json_add_text (json, "kind", kind_get_name (finding->kind));
+  json_add_count (json, "count", finding->count);
+  json_add_text (json, "file", finding->file);
+  add_seconds (json, "start", finding->from - finding->file_start);
+  add_seconds (json, "end", finding->until - finding->file_start);
+  json_add_count (json, "first-frame", finding->first_frame);
+  json_add_count (json, "last-frame", finding->last_frame);
+  if (finding->kind == KIND_UNKNOWN_KEY)
+    add_hex (json, "key-hint", finding->key_hint);
+  if (finding->kind == KIND_MISTIMED)
+    add_seconds (json, "drift", finding->drift);
 }
 
 static void
@@ -95,6 +156,21 @@ add_objects (JsonBuilder *json, const gchar *name, GArray *array,
 }
 
 static void
+add_track (JsonBuilder *json, const Stream *stream)
+{
+  json_builder_begin_object (json);
+  json_add_text (json, "type", stream->type);
+  json_add_text (json, "codec", stream->codec);
+  add_counts (json, stream->counts, TRUE);
+  json_add_count (json, "intact", stream->intact);
+  json_add_text (json, "certificate-problem", stream->certificate_problem);
+  add_objects (json, "runs", stream->runs, add_track_run);
+  add_objects (json, "findings", stream->findings, add_track_finding);
+  json_add_flag (json, "findings-omitted", stream->findings_omitted);
+  json_builder_end_object (json);
+}
+
+static void
 add_stream (JsonBuilder *json, const Stream *stream)
 {
   gboolean has_addresses = flow_has_addresses (&stream->flow);
@@ -106,7 +182,7 @@ add_stream (JsonBuilder *json, const Stream *stream)
   json_builder_begin_object (json);
   json_add_text (json, "source", source);
   json_add_text (json, "destination", destination);
-  add_counts (json, stream->counts);
+  add_counts (json, stream->counts, FALSE);
   json_add_count (json, "unsigned-rtcp", stream->unsigned_rtcp);
   json_add_count (json, "carriers", stream->carriers);
   json_add_text (json, "certificate-problem", stream->certificate_problem);
@@ -132,21 +208,24 @@ report_print_json (const Report *report)
   json_add_text (json, "file", report->path);
   json_add_text (json, "outcome", outcomes[report->outcome]);
   json_add_text (json, "summary", report->summary);
-  add_counts (json, report->counts);
+  add_counts (json, report->counts, report->files != NULL);
   json_add_count (json, "frames", report->capture.frames);
-  json_add_count (json, "other-datagrams", report->other_datagrams);
-  json_add_count (json, "headless-frames", report->capture.headless_frames);
+  if (report->files) {
+    json_add_count (json, "intact", report->intact);
+    add_texts (json, "files", report->files);
+    add_texts (json, "container-changes", report->changes);
+  } else {
+    json_add_count (json, "other-datagrams", report->other_datagrams);
+    json_add_count (json, "headless-frames", report->capture.headless_frames);
+  }
   json_add_flag (json, "cut-off", report->capture.cut_off);
 
   json_open_array (json, "streams");
   for (guint i = 0; i < report->streams->len; i++)
-    add_stream (json, report->streams->pdata[i]);
+    (report->files ? add_track : add_stream) (json, report->streams->pdata[i]);
   json_builder_end_array (json);
 
-  json_open_array (json, "notes");
-  for (guint i = 0; i < report->notes->len; i++)
-    json_builder_add_string_value (json, report->notes->pdata[i]);
-  json_builder_end_array (json);
+  add_texts (json, "notes", report->notes);
   json_builder_end_object (json);
   json_print (json);
 }

@@ -49,6 +49,8 @@ report_free (Report *report)
 {
   g_free (report->path);
   g_ptr_array_unref (report->streams);
+  g_clear_pointer (&report->files, g_ptr_array_unref);
+  g_clear_pointer (&report->changes, g_ptr_array_unref);
   g_free (report->summary);
   g_ptr_array_unref (report->notes);
   g_free (report);
@@ -61,14 +63,20 @@ kind_get_name (Kind kind)
     [KIND_AUTHENTIC] = "authentic",
     [KIND_ALTERED] = "altered",
     [KIND_UNSIGNED] = "unsigned",
+    [KIND_CHANGED_CONFIG] = "changed-config",
+    [KIND_FOREIGN] = "foreign",
     [KIND_WRONG_CHAINING] = "wrong-chaining",
     [KIND_UNKNOWN_KEY] = "unknown-key",
     [KIND_TRUNCATED] = "truncated",
     [KIND_UNPROVED] = "unproved",
     [KIND_DUPLICATED] = "duplicated",
     [KIND_REORDERED] = "reordered",
+    [KIND_REGROUPED] = "regrouped",
+    [KIND_HIDDEN] = "hidden",
+    [KIND_MISTIMED] = "mistimed",
     [KIND_MISSING] = "missing",
     [KIND_MISSING_BLOCKS] = "missing-blocks",
+    [KIND_MISSING_TRACKS] = "missing-tracks",
   };
 
   g_assert (kind < N_KINDS);
@@ -91,8 +99,23 @@ describe_time (gint64 time)
 }
 
 gchar *
+describe_position (gint64 time)
+{
+  gint64 ms = (MAX (time, 0) + 500) / G_TIME_SPAN_MILLISECOND;
+  gint64 hours = ms / 3600000;
+  gint minutes = (gint) (ms / 60000 % 60), rest = (gint) (ms % 60000);
+
+  return hours > 0
+      ? g_strdup_printf ("%" G_GINT64_FORMAT ":%02d:%02d.%03d", hours, minutes,
+            rest / 1000, rest % 1000)
+      : g_strdup_printf ("%d:%02d.%03d", minutes, rest / 1000, rest % 1000);
+}
+
+gchar *
 describe_stream (const Stream *stream)
 {
+  if (stream->type)
+    return g_strdup_printf ("%s, %s", stream->type, stream->codec);
   if (!flow_has_addresses (&stream->flow))
     return g_strdup ("RTP without addresses");
 
@@ -153,12 +176,41 @@ append_packets (GString *text, const Finding *finding)
         from);
 }
 
+static void
+append_frames (GString *text, const Finding *finding)
+{
+  g_autofree gchar *from =
+      describe_position (finding->from - finding->file_start);
+  g_autofree gchar *until =
+      describe_position (finding->until - finding->file_start);
+
+  g_string_append_printf (text, "%" G_GUINT64_FORMAT " %s%s ", finding->count,
+      finding->kind == KIND_MISSING_TRACKS ? "track" : "frame",
+      finding->count == 1 ? "" : "s");
+  if (finding->from == finding->until)
+    g_string_append_printf (
+        text, "%s %s", finding->kind == KIND_MISSING ? "after" : "at", from);
+  else
+    g_string_append_printf (text,
+        finding->kind == KIND_MISSING ? "between %s and %s" : "from %s to %s",
+        from, until);
+  g_string_append_printf (text, " in %s", finding->file);
+  if (finding->kind == KIND_UNKNOWN_KEY)
+    g_string_append_printf (text, ", naming key %08x", finding->key_hint);
+  if (finding->kind == KIND_MISTIMED)
+    g_string_append_printf (text, ", up to %.3f s %s",
+        (gdouble) ABS (finding->drift) / G_TIME_SPAN_SECOND,
+        finding->drift > 0 ? "late" : "early");
+}
+
 gchar *
 describe_finding (const Finding *finding)
 {
   GString *text = g_string_new (NULL);
 
-  if (finding->kind >= KIND_MISSING)
+  if (finding->file)
+    append_frames (text, finding);
+  else if (finding->kind >= KIND_MISSING)
     append_hole (text, finding);
   else
     append_packets (text, finding);
@@ -176,6 +228,12 @@ describe_counts (const guint64 counts[N_KINDS], Kind first, Kind last)
 
     if (kind == KIND_WRONG_CHAINING)
       words = "with the wrong chaining";
+    if (kind == KIND_CHANGED_CONFIG)
+      words = "with a changed configuration";
+    if (kind == KIND_FOREIGN)
+      words = "of another recording";
+    if (kind == KIND_MISSING_TRACKS)
+      words = counts[kind] == 1 ? "track missing" : "tracks missing";
     if (kind == KIND_MISSING_BLOCKS)
       words =
           counts[kind] == 1 ? "whole block missing" : "whole blocks missing";

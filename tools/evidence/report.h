@@ -10,20 +10,26 @@
 typedef enum
 {
   KIND_AUTHENTIC,
-  /* These four fail the check. */
+  /* These six fail the check. */
   KIND_ALTERED,
   KIND_UNSIGNED,
+  KIND_CHANGED_CONFIG,
+  KIND_FOREIGN,
   KIND_WRONG_CHAINING,
   KIND_UNKNOWN_KEY,
   /* Cut short by the snap length, and so not checked. */
   KIND_TRUNCATED,
   /* In a linked mode: what would prove it is not in the recording. */
   KIND_UNPROVED,
-  /* These fail it only with --complete. The first two are authentic too. */
+  /* These fail it only with --complete. The first five are authentic too. */
   KIND_DUPLICATED,
   KIND_REORDERED,
+  KIND_REGROUPED,
+  KIND_HIDDEN,
+  KIND_MISTIMED,
   KIND_MISSING,
   KIND_MISSING_BLOCKS,
+  KIND_MISSING_TRACKS,
   N_KINDS,
 } Kind;
 
@@ -51,6 +57,13 @@ typedef struct
   guint32 instance;
   guint32 counter;
   guint index;
+
+  /* NULL but in media, where `from` and `until` count from the start of the
+   * recording, and frames are those of the track in this file. */
+  const gchar *file;
+  gint64 file_start;
+  /* How much later than signed the frames are shown, at the worst. */
+  gint64 drift;
 } Finding;
 
 /* What one signer signed between two of its starts. */
@@ -64,6 +77,14 @@ typedef struct
   gint64 until;
   /* The smallest in its blocks. */
   guint hash_size;
+
+  /* In media, in place of the instance and the counters; and where in the
+   * recording it lies. */
+  guint64 id;
+  guint64 first_frame;
+  guint64 last_frame;
+  gint64 start;
+  gint64 end;
 } Run;
 
 typedef struct
@@ -72,10 +93,16 @@ typedef struct
   guint64 authentic;
 } Source;
 
-/* The RTP from one address and port to another. */
+/* The RTP from one address and port to another, or a track of media. */
 typedef struct
 {
   Flow flow;
+  /* NULL but for a track. */
+  const gchar *type;
+  const gchar *codec;
+  guint64 intact;
+  /* Of the whole recording. */
+  gint64 length;
   guint64 counts[N_KINDS];
   /* Not counted above: it carries no media, and senders seldom sign it. */
   guint64 unsigned_rtcp;
@@ -110,6 +137,11 @@ typedef struct
   guint64 other_datagrams;
   guint64 counts[N_KINDS];
   GPtrArray *streams;
+  /* NULL but for media: its paths, and what their containers do to the picture.
+   */
+  GPtrArray *files;
+  GPtrArray *changes;
+  guint64 intact;
 
   Outcome outcome;
   /* One sentence, and more on what the reader should know or cannot. */
@@ -127,11 +159,31 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Report, report_free)
 /* Fills in the outcome, the summary and the notes. */
 void report_conclude (Report *report, gboolean complete, gboolean has_issuers);
 
+/* The part of that which holds for media too. */
+void report_note_on_streams (Report *report, gboolean has_issuers);
+void report_add_note (Report *report, const gchar *format, ...)
+    G_GNUC_PRINTF (2, 3);
+
+typedef struct
+{
+  const gchar *label;
+  const gchar *meaning;
+  /* A CSS class: "good", "bad", "warn" or "note". */
+  const gchar *tone;
+  /* An SVG path around the origin. */
+  const gchar *shape;
+} KindStyle;
+
+/* Indexed by kind. One that cannot occur has no label. */
+const KindStyle *kind_get_styles (gboolean is_media);
+
 /* "altered", "missing-blocks" and so on. */
 const gchar *kind_get_name (Kind kind);
 
 /* Words that the forms share. A time is as 2026-01-31T12:00:00.000Z. */
 gchar *describe_time (gint64 time);
+/* A time in a video, as 1:02.500. */
+gchar *describe_position (gint64 time);
 gchar *describe_stream (const Stream *stream);
 gchar *describe_finding (const Finding *finding);
 /* "3 altered, 1 unsigned", for the kinds from `first` to `last`; may be empty.

@@ -7,7 +7,7 @@
 #define WIDTH 78
 
 static void
-print_run (const Run *run)
+print_run (const Stream *stream, const Run *run)
 {
   const gchar *name = flowsig_key_get_name (run->signer);
   g_autofree gchar *from = describe_time (run->from);
@@ -18,6 +18,15 @@ print_run (const Run *run)
   print_line ("  key        %s", flowsig_key_get_fingerprint (run->signer));
   print_line ("  signed     %s to %s (%.3f s)", from, until,
       (gdouble) (run->until - run->from) / G_TIME_SPAN_SECOND);
+  if (stream->type) {
+    g_autofree gchar *start = describe_position (run->start);
+    g_autofree gchar *end = describe_position (run->end);
+
+    print_line ("  run        frames %" G_GUINT64_FORMAT
+                " to %" G_GUINT64_FORMAT ", at %s to %s in the video",
+        run->first_frame, run->last_frame, start, end);
+    return;
+  }
   print_line ("  run        %08x, blocks %u to %u%s", run->instance,
       run->first_counter, run->last_counter,
       run->first_counter > 0 ? "; the earlier ones are not here" : "");
@@ -52,11 +61,11 @@ print_stream (const Stream *stream, guint number)
 {
   g_autofree gchar *title = describe_stream (stream);
   g_autofree gchar *counts =
-      describe_counts (stream->counts, KIND_AUTHENTIC, KIND_MISSING_BLOCKS);
+      describe_counts (stream->counts, KIND_AUTHENTIC, N_KINDS - 1);
 
-  print_line ("Stream %u: %s", number, title);
+  print_line ("%s %u: %s", stream->type ? "Track" : "Stream", number, title);
   for (guint i = 0; i < MIN (stream->runs->len, MAX_LINES); i++)
-    print_run (&g_array_index (stream->runs, Run, i));
+    print_run (stream, &g_array_index (stream->runs, Run, i));
   if (stream->runs->len > MAX_LINES)
     print_line ("  and %u more runs, which --json lists",
         stream->runs->len - MAX_LINES);
@@ -66,7 +75,10 @@ print_stream (const Stream *stream, guint number)
     print_line ("  SSRC       0x%08x, %" G_GUINT64_FORMAT " authentic",
         source->ssrc, source->authentic);
   }
-  print_line ("  packets    %s", *counts ? counts : "none");
+  print_line ("  %-10s %s", stream->type ? "frames" : "packets",
+      *counts ? counts : "none");
+  if (stream->type && stream->counts[KIND_AUTHENTIC] > 0)
+    print_line ("  intact     %" G_GUINT64_FORMAT, stream->intact);
   print_findings (stream);
   print_line ("%s", "");
 }

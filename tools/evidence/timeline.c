@@ -15,39 +15,6 @@
 #define AXIS_HEIGHT 24
 #define MAX_TICKS 7
 
-const KindStyle kind_styles[N_KINDS] = {
-  [KIND_AUTHENTIC] = { "Authentic",
-      "A trusted key signed exactly these packets.", "good",
-      "M-6 0L-2 4 6-4 4-6-2 0-4-2Z" },
-  [KIND_ALTERED] = { "Altered",
-      "Changed, forged, or signed for another context.", "bad",
-      "M-6-4L-4-6 0-2 4-6 6-4 2 0 6 4 4 6 0 2-4 6-6 4-2 0Z" },
-  [KIND_UNSIGNED] = { "Unsigned", "These packets carry no proof.", "bad",
-      "M0-6L6 5H-6Z" },
-  [KIND_WRONG_CHAINING] = { "Wrong chaining",
-      "Their chaining is not accepted, so they were not checked.", "bad",
-      "M-6-2H6V2H-6Z" },
-  [KIND_UNKNOWN_KEY] = { "Unknown key",
-      "The proof names a key that is not trusted.", "bad",
-      "M0-7L6 0 0 7-6 0Z" },
-  [KIND_TRUNCATED] = { "Truncated",
-      "The capture kept too little of them to check.", "warn",
-      "M-5-5H5L-5 5Z" },
-  [KIND_UNPROVED] = { "Unproved",
-      "Present, but what would prove them is not in the recording.", "warn",
-      "M-6-5H6L0 6Z" },
-  [KIND_DUPLICATED] = { "Duplicated", "Authentic, but seen before.", "note",
-      "M-6-5H-1V5H-6ZM1-5H6V5H1Z" },
-  [KIND_REORDERED] = { "Reordered", "Authentic, but out of signed order.",
-      "note", "M5-6V6L-6 0Z" },
-  [KIND_MISSING] = { "Missing packets",
-      "Signed, but absent from a block that is partly here.", "warn",
-      "M-6 0A6 6 0 0 0 6 0A6 6 0 0 0-6 0M-3 0A3 3 0 0 1 3 0A3 3 0 0 1-3 0" },
-  [KIND_MISSING_BLOCKS] = { "Missing blocks",
-      "Whole blocks are absent, each of one or more packets.", "warn",
-      "M-6-6H6V6H-6ZM-3-3V3H3V-3Z" },
-};
-
 /* One or more runs, or findings of one kind. */
 typedef struct
 {
@@ -63,7 +30,8 @@ typedef struct
   FILE *file;
   const Stream *stream;
   Timeline timeline;
-  /* The axis. */
+  const KindStyle *styles;
+  /* The axis: signed time, or for a track the time in the recording. */
   gint64 from;
   gint64 until;
   /* The middle of the lane being drawn. */
@@ -130,10 +98,12 @@ add_mark (const Canvas *canvas, Mark *columns, Mark added)
 }
 
 static gchar *
-describe_span (const gchar *what, const Mark *mark)
+describe_span (const Canvas *canvas, const gchar *what, const Mark *mark)
 {
-  g_autofree gchar *from = describe_time (mark->from);
-  g_autofree gchar *until = describe_time (mark->until);
+  gchar *(*describe) (gint64 time) =
+      canvas->stream->type ? describe_position : describe_time;
+  g_autofree gchar *from = describe (mark->from);
+  g_autofree gchar *until = describe (mark->until);
 
   return g_strdup_printf ("%s, from %s to %s", what, from, until);
 }
@@ -207,7 +177,9 @@ write_runs (Canvas *canvas, guint signer)
     if (find_signer (timeline, run->signer) != signer)
       continue;
     add_mark (canvas, columns,
-        (Mark){ .from = run->from, .until = run->until, .first = run });
+        canvas->stream->type
+            ? (Mark){ .from = run->start, .until = run->end, .first = run }
+            : (Mark){ .from = run->from, .until = run->until, .first = run });
     g_hash_table_add (instances, GUINT_TO_POINTER (run->instance));
   }
 
@@ -219,9 +191,13 @@ write_runs (Canvas *canvas, guint signer)
     const Run *run = mark->first;
     g_autofree gchar *what = mark->members > 1
         ? g_strdup_printf ("%u runs", mark->members)
+        : canvas->stream->type
+        ? g_strdup_printf ("Frames %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                           " of a run",
+              run->first_frame, run->last_frame)
         : g_strdup_printf ("Run %08x, blocks %u to %u", run->instance,
               run->first_counter, run->last_counter);
-    g_autofree gchar *tooltip = describe_span (what, mark);
+    g_autofree gchar *tooltip = describe_span (canvas, what, mark);
     open_mark (canvas, "good run", tooltip);
     write_bar (canvas, mark);
     fputs ("</g>\n", canvas->file);
@@ -252,7 +228,8 @@ write_unlisted (const Canvas *canvas, Kind kind, const Mark *columns)
   if (rest.count == 0)
     return;
 
-  fprintf (canvas->file, "<g class=\"unlisted %s\">", kind_styles[kind].tone);
+  fprintf (
+      canvas->file, "<g class=\"unlisted %s\">", canvas->styles[kind].tone);
   write_bar (canvas, &rest);
   fprintf (canvas->file,
       "<text x=\"100%%\" dx=\"-6\" y=\"%u\">%" G_GUINT64_FORMAT
@@ -264,7 +241,7 @@ static void
 write_findings (Canvas *canvas, Kind kind)
 {
   const GArray *findings = canvas->stream->findings;
-  const KindStyle *style = &kind_styles[kind];
+  const KindStyle *style = &canvas->styles[kind];
   Mark columns[COLUMNS] = { 0 };
 
   for (guint i = 0; i < findings->len; i++) {
@@ -289,7 +266,7 @@ write_findings (Canvas *canvas, Kind kind)
               style->label, mark->count, mark->members)
         : describe_finding (mark->first);
     g_autofree gchar *tooltip = mark->members > 1
-        ? describe_span (what, mark)
+        ? describe_span (canvas, what, mark)
         : g_strconcat (style->label, ": ", what, NULL);
     gdouble from = percent (canvas, mark->from);
     gdouble until = percent (canvas, mark->until);
@@ -351,8 +328,8 @@ write_axis (const Canvas *canvas, guint y)
   gint64 step = choose_tick_step (canvas->until - canvas->from);
   gint64 first = (canvas->from + step - 1) / step * step;
 
-  fprintf (canvas->file, "<text class=\"lane\" x=\"-48\" y=\"%u\">UTC</text>\n",
-      y + 18);
+  fprintf (canvas->file, "<text class=\"lane\" x=\"-48\" y=\"%u\">%s</text>\n",
+      y + 18, canvas->stream->type ? "Video" : "UTC");
   for (gint64 time = first; time <= canvas->until; time += step) {
     gdouble x = percent (canvas, time);
 
@@ -361,7 +338,13 @@ write_axis (const Canvas *canvas, guint y)
         "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"%u\"/>"
         "<text class=\"tick%s\" x=\"%.2f%%\" y=\"%u\">",
         x, x, y + 4, (time - first) / step % 3 ? " minor" : "", x, y + 18);
-    write_tick_label (canvas->file, time, step);
+    g_autofree gchar *position = describe_position (time);
+    if (canvas->stream->type)
+      fprintf (canvas->file, "%.*s",
+          (gint) strlen (position) - (step < G_TIME_SPAN_SECOND ? 0 : 4),
+          position);
+    else
+      write_tick_label (canvas->file, time, step);
     fputs ("</text>\n", canvas->file);
   }
 }
@@ -369,21 +352,22 @@ write_axis (const Canvas *canvas, guint y)
 void
 timeline_write (const Stream *stream, FILE *file)
 {
-  Canvas canvas = { file, stream, timeline_of (stream) };
+  Canvas canvas = { file, stream, timeline_of (stream),
+    kind_get_styles (stream->type != NULL) };
   guint signer_lanes =
       canvas.timeline.n_signers + (canvas.timeline.more_signers ? 1 : 0);
   guint height = signer_lanes * LANE_HEIGHT;
 
-  canvas.from = canvas.timeline.from;
-  canvas.until =
-      MAX (canvas.timeline.until, canvas.from + G_TIME_SPAN_MILLISECOND);
+  canvas.from = stream->type ? 0 : canvas.timeline.from;
+  canvas.until = MAX (stream->type ? stream->length : canvas.timeline.until,
+      canvas.from + G_TIME_SPAN_MILLISECOND);
   for (Kind kind = KIND_ALTERED; kind < N_KINDS; kind++)
     height += stream->counts[kind] > 0 ? LANE_HEIGHT : 0;
 
   fprintf (file,
       "<div class=\"timeline\"><svg width=\"100%%\" height=\"%u\" role=\"img\" "
-      "aria-label=\"The runs and findings along signed time\">\n",
-      height + AXIS_HEIGHT);
+      "aria-label=\"The runs and findings along %s\">\n",
+      height + AXIS_HEIGHT, stream->type ? "the video" : "signed time");
   write_axis (&canvas, height);
   for (guint signer = 0; signer < signer_lanes; signer++)
     write_runs (&canvas, signer);

@@ -7,18 +7,6 @@
 /* Each of the first signers has a lane, and the others share one. */
 #define TIMELINE_SIGNERS 8
 
-typedef struct
-{
-  const gchar *label;
-  const gchar *meaning;
-  /* A CSS class: "good", "bad", "warn" or "note". */
-  const gchar *tone;
-  /* An SVG path around the origin. */
-  const gchar *shape;
-} KindStyle;
-
-extern const KindStyle kind_styles[N_KINDS];
-
 /* The different keys that signed a stream, and the time that they signed. */
 typedef struct
 {

@@ -29,3 +29,5 @@ void explain_fields (const Sighting *sighting);
 /* Both return the exit status. Frame 0 is the first signed packet. */
 gint explain_datagram (const gchar *path, const Datagram *datagram);
 gint explain_capture (const gchar *path, CaptureReader *reader, guint64 frame);
+/* Frame 0 is the first signed one of each track. */
+gint explain_media (const gchar *path, guint64 frame);

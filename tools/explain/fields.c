@@ -38,6 +38,7 @@ static const gchar *const form_meanings[] = {
   [FLOWSIG_FORM_TRAILER] = "a trailer",
   [FLOWSIG_FORM_TRAILER_PADDED] = "a trailer; the original had its P bit",
   [FLOWSIG_FORM_RTCP] = "an RTCP APP packet",
+  [FLOWSIG_FORM_FRAME] = "inside a coded frame",
 };
 
 static gsize
@@ -270,7 +271,8 @@ explain_fields (const Sighting *sighting)
 
   print_line ("%s", "");
   print_line ("%13s", "Offset in");
-  print_line ("packet  proof  Bytes  Field       Value");
+  print_line ("%6s  proof  Bytes  Field       Value",
+      sighting->packet->frame ? "whole" : "packet");
   print_common_header (&table);
   if (!is_linked)
     print_tree_header (&table);

@@ -31,6 +31,7 @@ G_BEGIN_DECLS
  * @FLOWSIG_ERROR_LIMIT: the input is past a documented limit
  * @FLOWSIG_ERROR_NOT_RTP: the packet is neither RTP nor RTCP
  * @FLOWSIG_ERROR_CRYPTO: a cryptographic operation failed
+ * @FLOWSIG_ERROR_BAD_FRAME: a frame or its configuration cannot be read
  */
 typedef enum
 {
@@ -43,6 +44,7 @@ typedef enum
   FLOWSIG_ERROR_LIMIT,
   FLOWSIG_ERROR_NOT_RTP,
   FLOWSIG_ERROR_CRYPTO,
+  FLOWSIG_ERROR_BAD_FRAME,
 } FlowsigError;
 
 FLOWSIG_API GQuark flowsig_error_quark (void);

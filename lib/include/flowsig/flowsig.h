@@ -2,6 +2,7 @@
 #pragma once
 
 #include <flowsig/base.h>
+#include <flowsig/frame.h>
 #include <flowsig/key.h>
 #include <flowsig/keyring.h>
 #include <flowsig/packet.h>

@@ -54,6 +54,7 @@ FLOWSIG_API const gchar *flowsig_verdict_get_name (FlowsigVerdict verdict);
  * @FLOWSIG_CARRIAGE_TRAILER: after the RTP payload, or as the last packet of
  * RTCP
  * @FLOWSIG_CARRIAGE_DETACHED: apart from the message, which is any byte string
+ * @FLOWSIG_CARRIAGE_FRAME: inside a coded frame; never a signer's setting
  *
  * Where a proof travels.
  */
@@ -62,6 +63,7 @@ typedef enum
   FLOWSIG_CARRIAGE_EXTENSION,
   FLOWSIG_CARRIAGE_TRAILER,
   FLOWSIG_CARRIAGE_DETACHED,
+  FLOWSIG_CARRIAGE_FRAME,
 } FlowsigCarriage;
 
 /**

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What the module's two halves share. */
+#pragma once
+
+#include "media/container.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+
+typedef struct
+{
+  const gchar *demuxer;
+  const gchar *muxer;
+  const gchar *name;
+} Format;
+
+typedef struct
+{
+  Container parent;
+  gchar *path;
+  const Format *format;
+  AVIOContext *io;
+  AVFormatContext *context;
+  /* The time that is 0 to a player. */
+  gint64 start;
+  /* For samples without times: each track's next. */
+  gint64 clocks[CONTAINER_MAX_TRACKS];
+  /* Entries of the index that have not been tried yet. */
+  gint64 n_indexed;
+} Demuxer;
+
+Muxer *muxer_create (Container *container, const gchar *path, const gchar *name,
+    gint64 start, GError **error);
+gboolean muxer_write (Muxer *muxer, const Sample *sample, GError **error);
+gboolean muxer_finish (Muxer *muxer, GError **error);
+void muxer_free (Muxer *muxer);
+
+/* Gives libav's last complaint as the reason, or else the code's meaning. */
+gboolean libav_fail (GError **error, gint code, const gchar *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
+/* Side data moved from the stream to its parameters. */
+#define HAS_CODED_SIDE_DATA \
+  (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT (60, 30, 100))

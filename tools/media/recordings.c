@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A signer of whole files names the recording in each of its tracks. */
+#include "media/audit.h"
+
+typedef struct
+{
+  const Origin *first;
+  Lane *lane;
+  gboolean has_track[G_MAXUINT8];
+} Recording;
+
+static void
+report_missing (gpointer id, gpointer data, gpointer unused)
+{
+  Recording *recording = data;
+  const Origin *first = recording->first;
+  guint64 missing = 0;
+
+  for (guint8 number = 0; number < first->n_tracks; number++)
+    missing += !recording->has_track[number];
+  if (missing > 0)
+    account_report (&recording->lane->account, KIND_MISSING_TRACKS, missing,
+        &first->first, &first->last);
+}
+
+/* The first track with authentic frames says which recordings the file is of.
+ * Id 0 stands for live streams, which name none. */
+void
+recordings_check (Lane *const *lanes, guint n_lanes)
+{
+  g_autoptr (GHashTable) recordings =
+      g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
+
+  for (guint i = 0; i < n_lanes; i++) {
+    gboolean is_first = g_hash_table_size (recordings) == 0;
+
+    for (guint j = 0; j < lanes[i]->origins->len; j++) {
+      Origin *origin = &g_array_index (lanes[i]->origins, Origin, j);
+      Recording *recording =
+          g_hash_table_lookup (recordings, &origin->recording);
+
+      if (!recording && is_first) {
+        recording = g_new (Recording, 1);
+        *recording = (Recording){ origin, lanes[i] };
+        g_hash_table_insert (recordings, &origin->recording, recording);
+      }
+      if (recording)
+        recording->has_track[origin->number] = TRUE;
+      else
+        account_report (&lanes[i]->account, KIND_FOREIGN, origin->count,
+            &origin->first, &origin->last);
+    }
+  }
+  g_hash_table_foreach (recordings, report_missing, NULL);
+}
