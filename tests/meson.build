@@ -24,12 +24,12 @@ subdir('lib')
 if have_groups
   subdir('group')
 endif
-subdir('independent')
 subdir('tools')
 subdir('token')
 subdir('elements')
 subdir('pipelines')
 subdir('frames')
+subdir('independent')
 subdir('examples')
 subdir('benchmarks')
 subdir('fuzz')

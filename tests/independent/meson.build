@@ -35,3 +35,15 @@ test('independent-agreement', python,
   depends: [packet_filter, flowsig_command],
   suite: 'independent',
   timeout: 600)
+
+independent_frames_env = {'FLOWSIG_JUDGE': frame_judge.full_path()}
+if avformat_dep.found()
+  independent_frames_env += {'FLOWSIG_COMMAND': flowsig_command.full_path()}
+endif
+
+test('independent-frames', python,
+  args: ['-B', files('test_frames.py')],
+  env: test_pipeline_env + independent_frames_env,
+  depends: [frame_judge, flowsig_command, media_module],
+  suite: 'independent',
+  timeout: 300)
