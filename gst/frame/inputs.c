@@ -23,7 +23,8 @@ gst_flowsig_inputs_add (GstFlowsigInputs *inputs, GstBuffer *buffer)
 }
 
 GstBuffer *
-gst_flowsig_inputs_take (GstFlowsigInputs *inputs, const FlowsigPacket *packet)
+gst_flowsig_inputs_take (
+    GstFlowsigInputs *inputs, const FlowsigPacket *packet, gboolean is_video)
 {
   GstBuffer *buffer = NULL;
   gboolean discont = FALSE;
@@ -37,7 +38,18 @@ gst_flowsig_inputs_take (GstFlowsigInputs *inputs, const FlowsigPacket *packet)
   }
   if (discont)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
-  return buffer ? buffer : gst_buffer_new ();
+  if (buffer) {
+    inputs->pts = GST_BUFFER_PTS (buffer);
+    inputs->dts = GST_BUFFER_DTS (buffer);
+    return buffer;
+  }
+
+  buffer = gst_buffer_new ();
+  if (is_video) {
+    GST_BUFFER_PTS (buffer) = inputs->pts;
+    GST_BUFFER_DTS (buffer) = inputs->dts;
+  }
+  return buffer;
 }
 
 void

@@ -11,14 +11,17 @@ typedef struct
   GQueue buffers;
   /* The track's number for the first of them. */
   guint64 first;
+  /* Of the latest that was taken. */
+  GstClockTime pts, dts;
 } GstFlowsigInputs;
 
 /* Takes the buffer, and returns its bytes for the track's next push. */
 GBytes *gst_flowsig_inputs_add (GstFlowsigInputs *inputs, GstBuffer *buffer);
 
-/* An empty buffer with what came with the frame. Each push gives that once. */
+/* An empty buffer with what came with the frame. Each push gives that once, but
+ * two fields share its times. */
 GstBuffer *gst_flowsig_inputs_take (
-    GstFlowsigInputs *inputs, const FlowsigPacket *packet);
+    GstFlowsigInputs *inputs, const FlowsigPacket *packet, gboolean is_video);
 
 /* For a new track. */
 void gst_flowsig_inputs_clear (GstFlowsigInputs *inputs);

@@ -31,7 +31,8 @@ push_signed (GstFlowFrameSign *self)
   GstFlowReturn flow = GST_FLOW_OK;
 
   for (FlowsigPacket *packet; (packet = flowsig_signer_pop (self->signer));) {
-    GstBuffer *buffer = gst_flowsig_inputs_take (&self->inputs, packet);
+    GstBuffer *buffer = gst_flowsig_inputs_take (
+        &self->inputs, packet, self->coding.codec < FLOWSIG_CODEC_OPUS);
     guint32 instance, counter;
     guint index, count;
 

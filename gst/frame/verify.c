@@ -53,12 +53,32 @@ follow_settings (GstFlowFrameVerify *self)
   self->passing = passing;
 }
 
-static gboolean
-forward_after_caps (GstPad *pad, GstEvent **event, gpointer srcpad)
+/* Takes the event. Players obey the container's orientation, which is unsigned.
+ */
+static GstEvent *
+remove_orientation (GstFlowFrameVerify *self, GstEvent *event)
 {
+  GstTagList *tags;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_TAG ||
+      self->passing == FLOWSIG_PASSING_ALL)
+    return event;
+  gst_event_parse_tag (event, &tags);
+  tags = gst_tag_list_copy (tags);
+  gst_tag_list_remove_tag (tags, GST_TAG_IMAGE_ORIENTATION);
+  gst_event_unref (event);
+  return gst_event_new_tag (tags);
+}
+
+static gboolean
+forward_after_caps (GstPad *pad, GstEvent **event, gpointer user_data)
+{
+  GstFlowFrameVerify *self = user_data;
+
   if (GST_EVENT_TYPE (*event) > GST_EVENT_CAPS &&
       GST_EVENT_TYPE (*event) != GST_EVENT_EOS)
-    gst_pad_push_event (srcpad, gst_event_ref (*event));
+    gst_pad_push_event (
+        self->srcpad, remove_orientation (self, gst_event_ref (*event)));
   return TRUE;
 }
 
@@ -93,10 +113,9 @@ update_caps (GstFlowFrameVerify *self)
   if (differs)
     gst_pad_push_event (self->srcpad, gst_event_new_caps (caps));
   if (!self->has_caps)
-    gst_pad_sticky_events_foreach (
-        self->sinkpad, forward_after_caps, self->srcpad);
+    gst_pad_sticky_events_foreach (self->sinkpad, forward_after_caps, self);
   self->has_caps = TRUE;
-  self->needs_caps = FALSE;
+  self->needs_caps = self->has_new_caps = FALSE;
   if (differs && !marks)
     push_headers (self, caps);
   return TRUE;
@@ -109,16 +128,26 @@ take_config (GstFlowFrameVerify *self, const FlowsigPacket *packet)
   g_autoptr (GBytes) config =
       flowsig_packet_dup_config (packet, &size[0], &size[1]);
 
-  /* New caps restart a decoder. Video has its sets in every start, so only a
-   * new size needs them, and that comes with an IDR. */
-  if (!config ||
-      (self->config && memcmp (size, self->size, sizeof size) == 0 &&
-          (size[0] > 0 || g_bytes_equal (config, self->config))))
+  if (!config)
     return;
-  g_clear_pointer (&self->config, g_bytes_unref);
-  self->config = g_steal_pointer (&config);
-  memcpy (self->size, size, sizeof size);
-  self->needs_caps = TRUE;
+
+  /* New caps restart a decoder, which loses its references. Video has its sets
+   * in every start, and muxers refuse new ones, so those alone are no reason.
+   */
+  gboolean is_sound = self->coding.codec >= FLOWSIG_CODEC_OPUS;
+  gboolean is_new = !self->config ||
+      memcmp (size, self->size, sizeof size) != 0 ||
+      (is_sound && !g_bytes_equal (config, self->config));
+  if (is_new) {
+    g_clear_pointer (&self->config, g_bytes_unref);
+    self->config = g_steal_pointer (&config);
+    memcpy (self->size, size, sizeof size);
+  }
+  self->needs_caps |= is_new ||
+      (self->has_new_caps &&
+          (is_sound ||
+              flowsig_packet_get_frame_flags (packet) &
+                  (FLOWSIG_FRAME_IDR | FLOWSIG_FRAME_RESETS)));
 }
 
 /* Only authentic frames lead here, so no forger can make the sender work. */
@@ -153,14 +182,11 @@ reset_decoder (GstFlowFrameVerify *self)
   gst_pad_push_event (self->srcpad, again);
 }
 
-/* Others, such as captions and crops, would change what is shown. */
+/* Others, such as captions, crops and clipping, would change what is played. */
 static gboolean
 keep_only_times (GstBuffer *buffer, GstMeta **meta, gpointer unused)
 {
-  GType api = (*meta)->info->api;
-
-  if (api != GST_REFERENCE_TIMESTAMP_META_API_TYPE &&
-      strcmp (g_type_name (api), "GstAudioClippingMetaAPI") != 0)
+  if ((*meta)->info->api != GST_REFERENCE_TIMESTAMP_META_API_TYPE)
     *meta = NULL;
   return TRUE;
 }
@@ -169,8 +195,8 @@ keep_only_times (GstBuffer *buffer, GstMeta **meta, gpointer unused)
 static GstBuffer *
 dispose_of (GstFlowFrameVerify *self, FlowsigPacket *packet, gint64 now)
 {
-  g_autoptr (GstBuffer) buffer =
-      gst_flowsig_inputs_take (&self->inputs, packet);
+  g_autoptr (GstBuffer) buffer = gst_flowsig_inputs_take (
+      &self->inputs, packet, self->coding.codec < FLOWSIG_CODEC_OPUS);
   FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
   FlowsigFrameFlags flags = flowsig_packet_get_frame_flags (packet);
 
@@ -282,6 +308,7 @@ set_coding (GstFlowFrameVerify *self, GstCaps *caps)
     GST_WARNING_OBJECT (self, "ignoring the caps: %s", error->message);
   if (self->track != old)
     forget_track (self);
+  self->has_new_caps = TRUE;
   self->needs_caps |=
       self->track != old || self->passing == FLOWSIG_PASSING_ALL;
   return TRUE;
@@ -340,7 +367,8 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *taken)
       if (GST_EVENT_IS_SERIALIZED (event) && !self->has_caps)
         return TRUE;
   }
-  return gst_pad_event_default (pad, parent, g_steal_pointer (&event));
+  return gst_pad_event_default (
+      pad, parent, remove_orientation (self, g_steal_pointer (&event)));
 }
 
 static gboolean

@@ -37,6 +37,7 @@ struct _GstFlowFrameVerify
   /* Caps wait for a frame, and other events for the caps. */
   gboolean needs_caps;
   gboolean has_caps;
+  gboolean has_new_caps;
   gboolean discont;
   /* The monotonic time until which no other key frame is asked for. */
   gint64 next_request;

@@ -66,14 +66,29 @@ flowsig_chain_reaches (const FlowsigChain *chain,
           (chain->has_past || !(description->traits & FLOWSIG_TRAIT_LEADING)));
 }
 
+/* ffmpeg cannot begin H.264 at a gradual start whose frame_num is 0, and
+ * GStreamer's wrapper of it also fails at open ones. */
+static gboolean
+may_fail_to_begin (const FlowsigDescription *start, gboolean is_recording)
+{
+  return start->codec == FLOWSIG_CODEC_H264 &&
+      (start->start == FLOWSIG_START_GRADUAL || !is_recording);
+}
+
 gboolean
 flowsig_chain_feed (FlowsigChain *chain, const FlowsigDescription *description,
-    const FlowsigKey *signer, gboolean is_linked)
+    const FlowsigKey *signer, gboolean is_linked, gboolean is_recording)
 {
   gboolean is_leading = (description->traits & FLOWSIG_TRAIT_LEADING) != 0;
 
-  if (description->start)
-    chain->has_past = flowsig_chain_reaches (chain, description, signer);
+  if (description->start) {
+    gboolean is_reached = flowsig_chain_reaches (chain, description, signer);
+
+    chain->has_past = is_reached &&
+        (!chain->is_doubtful || description->start == FLOWSIG_START_IDR);
+    chain->is_doubtful =
+        !is_reached && may_fail_to_begin (description, is_recording);
+  }
   if (!is_linked) {
     chain->latest.is_set = FALSE;
     chain->trailing.is_set = is_leading &&
@@ -89,7 +104,7 @@ flowsig_chain_feed (FlowsigChain *chain, const FlowsigDescription *description,
   }
   chain->has_fed = TRUE;
   chain->last_fed = description->number;
-  return is_linked && !chain->is_spoilt &&
+  return is_linked && !chain->is_spoilt && !chain->is_doubtful &&
       (chain->has_past || !(description->traits & FLOWSIG_TRAIT_RECOVERING));
 }
 

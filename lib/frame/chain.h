@@ -23,6 +23,8 @@ typedef struct
   FlowsigMark trailing;
   /* The chain reaches back past the latest start. */
   gboolean has_past;
+  /* The decoder may have failed at the latest start, and so needs another. */
+  gboolean is_doubtful;
   gboolean has_fed;
   guint64 last_fed;
   /* The decoder has had something that even an IDR does not undo. */
@@ -49,6 +51,6 @@ gboolean flowsig_chain_reaches (const FlowsigChain *chain,
  * needs, or starts afresh. Returns whether the frame is intact. */
 gboolean flowsig_chain_feed (FlowsigChain *chain,
     const FlowsigDescription *description, const FlowsigKey *signer,
-    gboolean is_linked);
+    gboolean is_linked, gboolean is_recording);
 /* The decoder gets anything else. */
 void flowsig_chain_break (FlowsigChain *chain);

@@ -3,8 +3,7 @@
  * verdict. */
 #include "frame/track.h"
 
-/* The first build of x264 for which ffmpeg has no workarounds. */
-#define SOUND_X264 151
+#include "frame/codec/nal.h"
 
 typedef enum
 {
@@ -54,7 +53,7 @@ flowsig_frame_open (FlowsigFrame *frame, gboolean is_recording, GArray *setup)
 
   *last = flowsig_frame_describe (frame, proof);
   guint64 next = flowsig_chain_get_next (&frame->track->chain, last->run);
-  gboolean follows_loss = !is_recording && next > 0 && last->number > next;
+  gboolean follows_loss = !is_recording && last->number > next;
   if (!flowsig_setup_read (frame->codec, last->setup, setup) ||
       drop_leftovers (frame, follows_loss, setup) > FLOWSIG_MAX_PROOFS)
     return NULL;
@@ -94,9 +93,35 @@ compare_sets_in_force (const FlowsigTrack *track, const FlowsigUnit *slice)
   return SETS_AGREE;
 }
 
+/* Even a set that no slice uses may be read under another id, or give a parser
+ * the size. And one that changes and changes back costs the decoder its
+ * references. */
+static gboolean
+are_new_sets_signed (const FlowsigFrame *frame)
+{
+  FlowsigTrack *track = frame->track;
+  gboolean has_references = !frame->codec->is_sound && track->chain.has_fed &&
+      frame->description.start != FLOWSIG_START_IDR;
+  gboolean are_signed = TRUE;
+
+  for (guint i = 0; i < FLOWSIG_N_SLOTS && track->compared < track->sets.clock;
+       i++) {
+    const FlowsigSet *set = &track->sets.slots[i];
+
+    if (set->seen > track->compared &&
+        (!is_signed_set (track, &set->unit) ||
+            (has_references && set->changed_before > track->compared)))
+      are_signed = FALSE;
+  }
+  if (are_signed)
+    track->compared = track->sets.clock;
+  return are_signed;
+}
+
 /* Takes in the frame's own sets, as a player would. */
 static Sets
-compare_sets (const FlowsigFrame *frame, const GArray *setup)
+compare_sets (
+    const FlowsigFrame *frame, const GArray *setup, gboolean knows_sets)
 {
   FlowsigTrack *track = frame->track;
   Sets sets = SETS_AGREE;
@@ -112,18 +137,15 @@ compare_sets (const FlowsigFrame *frame, const GArray *setup)
       sets = MAX (sets, in_force);
     }
   }
-  /* Parsers take the size and the aspect ratio even from a set that is unused.
-   */
-  for (guint i = 0; i < frame->units->len; i++) {
-    const FlowsigUnit *unit = flowsig_unit_at (frame->units, i);
-
-    if (unit->role == FLOWSIG_ROLE_SET &&
-        !is_signed_set (track, &track->sets.slots[unit->slot].unit))
-      sets = SETS_CHANGED;
-  }
+  if (knows_sets && !are_new_sets_signed (frame))
+    sets = SETS_CHANGED;
   for (guint i = 0; frame->description.start && i < track->config_sei->len; i++)
-    if (!flowsig_setup_has_sei (setup, flowsig_unit_at (track->config_sei, i)))
+    if (!flowsig_setup_has_sei (
+            setup, flowsig_unit_at (track->config_sei, i))) {
       sets = SETS_CHANGED;
+      track->chain.is_spoilt |=
+          flowsig_nal_may_last (flowsig_unit_at (track->config_sei, i));
+    }
   return sets;
 }
 
@@ -147,26 +169,6 @@ learn_sets (const FlowsigFrame *frame, const GArray *setup)
   return TRUE;
 }
 
-/* ffmpeg decodes differently from then on. */
-static gboolean
-names_old_x264 (const FlowsigUnit *unit)
-{
-  static const gchar name[] = "x264 - core ";
-  FlowsigSlice bytes = flowsig_slice_of (unit->bytes);
-  const gchar *start = unit->role == FLOWSIG_ROLE_SLICE
-      ? NULL
-      : memmem (bytes.data, bytes.size, name, strlen (name));
-
-  if (!start)
-    return FALSE;
-  start += strlen (name);
-
-  gsize left = bytes.size - (gsize) (start - (const gchar *) bytes.data);
-  g_autofree gchar *text = g_strndup (start, left);
-  gint64 build = g_ascii_strtoll (text, NULL, 10);
-  return build < SOUND_X264 || build > G_MAXINT;
-}
-
 /* The frame as it came. */
 static void
 pass_refused (FlowsigPacket *packet, gboolean is_recording)
@@ -178,8 +180,8 @@ pass_refused (FlowsigPacket *packet, gboolean is_recording)
 
   flowsig_chain_break (chain);
   for (guint i = 0; i < frame->units->len; i++)
-    chain->is_spoilt |= frame->codec->id == FLOWSIG_CODEC_H264 &&
-        names_old_x264 (flowsig_unit_at (frame->units, i));
+    chain->is_spoilt |= frame->codec->nal_header_size > 0 &&
+        flowsig_nal_may_last (flowsig_unit_at (frame->units, i));
   if (is_recording)
     return;
   if (damaged)
@@ -256,7 +258,7 @@ check_in_recording (
   gboolean is_start = frame->description.start != FLOWSIG_START_NONE;
 
   gboolean knows_sets = learn_sets (frame, setup);
-  Sets sets = compare_sets (frame, setup);
+  Sets sets = compare_sets (frame, setup, knows_sets);
   if (sets == SETS_CHANGED && knows_sets) {
     frame->flags |= FLOWSIG_FRAME_CHANGED_CONFIG;
     packet->refusal = FLOWSIG_REFUSAL_BAD_SIGNATURE;
@@ -306,11 +308,12 @@ flowsig_frame_close (
 
   packet->body.size = 0;
   frame->flags = (description->start ? FLOWSIG_FRAME_START : 0) |
+      (description->start == FLOWSIG_START_IDR ? FLOWSIG_FRAME_IDR : 0) |
       (description->traits & FLOWSIG_TRAIT_LAST ? FLOWSIG_FRAME_LAST : 0);
   /* A provisional frame may be forged. */
   if (!signer || packet->grant.block) {
     if (is_recording)
-      compare_sets (frame, setup);
+      compare_sets (frame, setup, FALSE);
     if (is_recording || track->passing == FLOWSIG_PASSING_ALL)
       pass_refused (packet, is_recording);
     return;
@@ -333,7 +336,8 @@ flowsig_frame_close (
   if (description->start && !packet->refusal)
     write_config (frame, setup);
 
-  if (flowsig_chain_feed (&track->chain, description, signer, is_linked) &&
+  if (flowsig_chain_feed (
+          &track->chain, description, signer, is_linked, is_recording) &&
       !(frame->codec->is_sound && is_after_gap))
     frame->flags |= FLOWSIG_FRAME_INTACT;
 }

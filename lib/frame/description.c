@@ -122,6 +122,9 @@ flowsig_frame_proof_parse (FlowsigCodec codec, FlowsigSlice bytes,
   description->time_ms = proof->header.time_ms +
       (offset & 1 ? -(gint64) (offset / 2) - 1 : (gint64) (offset / 2));
   return description->back <= description->number &&
+      !(description->start && description->traits & FLOWSIG_TRAIT_LEADING) &&
+      (codec < FLOWSIG_CODEC_OPUS ||
+          description->start == FLOWSIG_START_OPEN) &&
       description->time_ms >= 0 && description->time_ms <= FLOWSIG_MAX_TIME_MS;
 }
 

@@ -6,9 +6,9 @@
  * flowsig_packet_get_frame_flags:
  * @packet: a packet
  *
- * From a signer, a frame has at most %FLOWSIG_FRAME_START and
- * %FLOWSIG_FRAME_LAST. Unless it is authentic, those two are only what its
- * proof claims.
+ * From a signer, a frame has at most %FLOWSIG_FRAME_START, %FLOWSIG_FRAME_IDR
+ * and %FLOWSIG_FRAME_LAST. Unless it is authentic, those three are only what
+ * its proof claims.
  *
  * Returns: its flags, or 0 if it is no frame
  */

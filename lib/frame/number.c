@@ -64,6 +64,29 @@ choose_setup (FlowsigFrame *frame)
   return setup;
 }
 
+/* GStreamer's parsers drop SEI that comes before any SPS, and ffmpeg puts a
+ * container's sets after it. This also lets any start begin a raw stream. */
+static void
+put_sets_first (FlowsigFrame *frame, const GArray *setup)
+{
+  guint place = 0;
+
+  while (flowsig_unit_at (frame->units, place)->role == FLOWSIG_ROLE_END ||
+      flowsig_unit_at (frame->units, place)->role == FLOWSIG_ROLE_DELIMITER)
+    place++;
+  if (flowsig_unit_at (frame->units, place)->role == FLOWSIG_ROLE_SET)
+    return;
+  for (guint i = 0; i < setup->len; i++) {
+    const FlowsigUnit *set = flowsig_unit_at (setup, i);
+
+    if (set->role == FLOWSIG_ROLE_SET) {
+      g_bytes_ref (set->bytes);
+      g_array_insert_vals (frame->units, place++, set, 1);
+      frame->first_slice++;
+    }
+  }
+}
+
 static void
 give_place (FlowsigRun *run, FlowsigDescription *description)
 {
@@ -136,7 +159,10 @@ flowsig_frame_number (FlowsigFrame *frame, GError **error)
         error, BAD_FRAME, "its time is outside the years 1970 to 10889");
   if (description->start) {
     description->recording = track->recording;
-    frame->flags = FLOWSIG_FRAME_START;
+    if (codec->nal_header_size > 0)
+      put_sets_first (frame, setup);
+    frame->flags = FLOWSIG_FRAME_START |
+        (description->start == FLOWSIG_START_IDR ? FLOWSIG_FRAME_IDR : 0);
   }
 
   GBytes *content =

@@ -62,6 +62,8 @@ struct _FlowsigTrack
   FlowsigChain chain;
   /* From the latest authentic start, which was of this run. */
   FlowsigSets signed_sets;
+  /* The clock of `sets` when they were last compared with those. */
+  guint64 compared;
   gboolean has_start;
   guint64 start_run;
 };

@@ -58,15 +58,15 @@ def verify(line, status=0):
     return json.loads(flowsig(f"verify --json --key cam.pub {line}", status))
 
 
-def checksums(name, track="v", status=0):
+def checksums(name, track="v", status=0, options=""):
     """Each decoded picture's or sound frame's MD5, in the order of showing."""
-    line = f"-threads 1 -i {name} -map 0:{track} -autoscale 0 -fps_mode passthrough"
+    line = f"{options} -threads 1 -i {name} -map 0:{track} -autoscale 0 -fps_mode passthrough"
     text = ffmpeg(f"-max_error_rate 1 {line} -f framemd5 -", status).decode()
     return re.findall(r"^0,.*, ([0-9a-f]{32})", text, re.MULTILINE)
 
 
-def pattern(seconds, size="160x96", name="testsrc2"):
-    return f"-f lavfi -i {name}=s={size}:r=25:d={seconds} -pix_fmt yuv420p"
+def pattern(seconds, size="160x96", effect="null"):
+    return f"-f lavfi -i testsrc2=s={size}:r=25:d={seconds},{effect} -pix_fmt yuv420p"
 
 
 def split_nals(data):
@@ -110,12 +110,16 @@ def read_samples(name, track="v"):
     """Returns the configuration, and each sample's time and bytes."""
     entries = "packet=pts,data:stream=extradata"
     command = ["ffprobe", "-v", "error", "-select_streams", track, "-show_data"]
-    found = json.loads(run(*command, "-show_entries", entries, "-of", "json", name).stdout)
+    found = json.loads(
+        run(*command, "-show_entries", entries, "-of", "json", name).stdout
+    )
 
     def unhex(dump):
         return bytes.fromhex("".join(line[10:49] for line in dump.splitlines()))
 
-    samples = [(packet.get("pts"), unhex(packet["data"])) for packet in found["packets"]]
+    samples = [
+        (packet.get("pts"), unhex(packet["data"])) for packet in found["packets"]
+    ]
     return unhex(found["streams"][0].get("extradata", "")), samples
 
 
@@ -136,7 +140,11 @@ def load_frames(codec, name, first_time=0):
     times = sorted(time for time, _ in samples)
     assert len(md5s) == len(samples) == len(set(md5s)), name
     return [
-        Frame(first_time + times.index(time), tuple(split_nals(data)), md5s[times.index(time)])
+        Frame(
+            first_time + times.index(time),
+            tuple(split_nals(data)),
+            md5s[times.index(time)],
+        )
         for time, data in samples
     ]
 

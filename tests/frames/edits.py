@@ -143,7 +143,9 @@ class Editor:
             if self.rng.random() < 0.3:
                 nals[first:first] = sets
             if self.rng.random() < 0.3:
-                nals = [n for n in nals if nal_type(self.codec, n) != (9 if h264 else 35)]
+                nals = [
+                    n for n in nals if nal_type(self.codec, n) != (9 if h264 else 35)
+                ]
             if self.rng.random() < 0.3:
                 nals.append(filler)
             self.put(i, [nal + bytes(self.rng.randrange(3)) for nal in nals])

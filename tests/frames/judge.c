@@ -24,8 +24,8 @@ print_frames (FlowsigVerifier *verifier)
 
     flowsig_packet_get_track (packet, &input);
     flowsig_packet_get_frame_place (packet, &run, &number, &time);
-    printf ("frame %" G_GUINT64_FORMAT " %s %u %" G_GUINT64_FORMAT " %s\n", input,
-        flowsig_verdict_get_name (flowsig_packet_get_verdict (packet)),
+    printf ("frame %" G_GUINT64_FORMAT " %s %u %" G_GUINT64_FORMAT " %s\n",
+        input, flowsig_verdict_get_name (flowsig_packet_get_verdict (packet)),
         flowsig_packet_get_frame_flags (packet), number, hex);
     flowsig_packet_unref (packet);
   }
@@ -60,7 +60,8 @@ main (int argc, char **argv)
       g_clear_object (&verifier);
       g_clear_object (&track);
       verifier = make_verifier (keyring, words[1], words[3]);
-      track = flowsig_track_new ((FlowsigCodec) g_ascii_digit_value (*words[2]));
+      track =
+          flowsig_track_new ((FlowsigCodec) g_ascii_digit_value (*words[2]));
       if (g_str_equal (words[1], "pass"))
         flowsig_track_set_passing (track, FLOWSIG_PASSING_AUTHENTIC);
       continue;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Plays IVF files through real elements, for tests in Python.
  *
- * play CAPS PIPELINE LOSS FILE... feeds each file's frames to PIPELINE, which has
- * a flowframeverify named "verify" and ends in a video decoder. An element named
- * "network" loses LOSS percent of its buffers. Times are the file's own:
+ * play CAPS PIPELINE LOSS FILE... feeds each file's frames to PIPELINE, which
+ * has a flowframeverify named "verify" and ends in a video decoder. An element
+ * named "network" loses LOSS percent of its buffers. Times are the file's own:
  *   lost TIME                a buffer was lost
  *   frame TIME INTACT        a frame passed the verifier
  *   picture TIME INTACT MD5  of the planes, as ffmpeg's framemd5 has it
@@ -21,7 +21,9 @@ static gint loss;
 static gint64
 time_of (GstBuffer *buffer)
 {
-  return GST_BUFFER_PTS_IS_VALID (buffer) ? (gint64) (GST_BUFFER_PTS (buffer) / TICK) : -1;
+  return GST_BUFFER_PTS_IS_VALID (buffer)
+      ? (gint64) (GST_BUFFER_PTS (buffer) / TICK)
+      : -1;
 }
 
 static gboolean
@@ -31,7 +33,8 @@ is_intact (GstBuffer *buffer)
   gboolean intact = FALSE;
 
   if (meta)
-    gst_structure_get_boolean (gst_custom_meta_get_structure (meta), "intact", &intact);
+    gst_structure_get_boolean (
+        gst_custom_meta_get_structure (meta), "intact", &intact);
   return intact;
 }
 
@@ -62,7 +65,8 @@ on_network (GstPad *pad, GstPadProbeInfo *info, gpointer random)
 static GstPadProbeReturn
 on_frame (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
-  printf ("frame %" G_GINT64_FORMAT " %d\n", time_of (info->data), is_intact (info->data));
+  printf ("frame %" G_GINT64_FORMAT " %d\n", time_of (info->data),
+      is_intact (info->data));
   return GST_PAD_PROBE_OK;
 }
 
@@ -75,11 +79,13 @@ on_picture (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
   GstVideoFrame picture;
 
   g_assert_true (gst_video_info_from_caps (&format, caps));
-  g_assert_true (gst_video_frame_map (&picture, &format, info->data, GST_MAP_READ));
+  g_assert_true (
+      gst_video_frame_map (&picture, &format, info->data, GST_MAP_READ));
   for (gint plane = 0; plane < 3; plane++)
     for (gssize y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT (&picture, plane); y++)
       g_checksum_update (sum,
-          GST_VIDEO_FRAME_COMP_DATA (&picture, plane) + y * GST_VIDEO_FRAME_COMP_STRIDE (&picture, plane),
+          GST_VIDEO_FRAME_COMP_DATA (&picture, plane) +
+              y * GST_VIDEO_FRAME_COMP_STRIDE (&picture, plane),
           GST_VIDEO_FRAME_COMP_WIDTH (&picture, plane));
   gst_video_frame_unmap (&picture);
   printf ("picture %" G_GINT64_FORMAT " %d %s\n", time_of (info->data),
@@ -91,11 +97,14 @@ static void
 watch (GstElement *pipeline, const gchar *name, const gchar *pad_name,
     GstPadProbeType types, GstPadProbeCallback callback, gpointer data)
 {
-  g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (pipeline), name);
-  g_autoptr (GstPad) pad = element ? gst_element_get_static_pad (element, pad_name) : NULL;
+  g_autoptr (GstElement) element =
+      gst_bin_get_by_name (GST_BIN (pipeline), name);
+  g_autoptr (GstPad) pad =
+      element ? gst_element_get_static_pad (element, pad_name) : NULL;
 
   if (pad)
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | types, callback, data, NULL);
+    gst_pad_add_probe (
+        pad, GST_PAD_PROBE_TYPE_BUFFER | types, callback, data, NULL);
 }
 
 static void
@@ -107,7 +116,8 @@ feed (GstAppSrc *source, const gchar *path)
   g_assert_true (g_file_get_contents (path, &file, &size, NULL));
   for (gsize at = IVF_HEADER_SIZE; at < size;) {
     guint32 length = GST_READ_UINT32_LE (file + at);
-    GstBuffer *buffer = gst_buffer_new_memdup (file + at + IVF_FRAME_HEADER_SIZE, length);
+    GstBuffer *buffer =
+        gst_buffer_new_memdup (file + at + IVF_FRAME_HEADER_SIZE, length);
 
     GST_BUFFER_PTS (buffer) = GST_READ_UINT64_LE (file + at + 4) * TICK;
     gst_app_src_push_buffer (source, buffer);
@@ -119,22 +129,28 @@ feed (GstAppSrc *source, const gchar *path)
 static void
 play (const gchar *caps, const gchar *middle, const gchar *path, GRand *random)
 {
-  g_autofree gchar *line = g_strdup_printf (
-      "appsrc name=source format=time max-bytes=0 caps=%s ! %s ! fakesink name=sink sync=false async=false", caps, middle);
+  g_autofree gchar *line =
+      g_strdup_printf ("appsrc name=source format=time max-bytes=0 caps=%s ! "
+                       "%s ! fakesink name=sink sync=false async=false",
+          caps, middle);
   g_autoptr (GstElement) pipeline = gst_parse_launch (line, NULL);
-  g_autoptr (GstElement) source = gst_bin_get_by_name (GST_BIN (pipeline), "source");
-  g_autoptr (GstElement) verify = gst_bin_get_by_name (GST_BIN (pipeline), "verify");
+  g_autoptr (GstElement) source =
+      gst_bin_get_by_name (GST_BIN (pipeline), "source");
+  g_autoptr (GstElement) verify =
+      gst_bin_get_by_name (GST_BIN (pipeline), "verify");
   g_autoptr (GstStructure) stats = NULL;
   guint64 verified = 0;
 
-  watch (pipeline, "network", "src", GST_PAD_PROBE_TYPE_BUFFER_LIST, on_network, random);
+  watch (pipeline, "network", "src", GST_PAD_PROBE_TYPE_BUFFER_LIST, on_network,
+      random);
   watch (pipeline, "verify", "src", 0, on_frame, NULL);
   watch (pipeline, "sink", "sink", 0, on_picture, NULL);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   feed (GST_APP_SRC (source), path);
 
-  g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
-      GST_ELEMENT_BUS (pipeline), 60 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  g_autoptr (GstMessage) end =
+      gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), 60 * GST_SECOND,
+          GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   g_assert_nonnull (end);
   g_object_get (verify, "stats", &stats, NULL);
   gst_structure_get_uint64 (stats, "verified", &verified);

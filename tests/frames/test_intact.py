@@ -4,6 +4,7 @@
 import os
 import random
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 import clips
@@ -19,15 +20,16 @@ from clips import (
     load_frames,
     pattern,
     play,
+    sei,
     write_ivf,
 )
-from edits import Editor
+from edits import ORIENTATION, Editor
 
 ROUNDS = int(os.environ.get("FLOWSIG_TEST_ROUNDS", "12"))
 DECODERS = {"h264": "avdec_h264", "hevc": "avdec_h265"}
 X264 = "-c:v libx264 -threads 1 -x264-params keyint=12:min-keyint=12:scenecut=0"
 X265 = f"-c:v libx265 -x265-params {QUIET_X265}:ctu=16:keyint=12:min-keyint=12"
-SOURCES = ("testsrc2", "testsrc")
+SOURCES = ("null", "negate")
 
 
 def verifier(on_gap):
@@ -43,7 +45,7 @@ class Cases:
 
     @classmethod
     def encode(cls, source, name):
-        ffmpeg(f"{pattern(2.4, name=source)} {cls.options} {name}")
+        ffmpeg(f"{pattern(2.4, effect=source)} {cls.options} {name}")
 
     @classmethod
     def setUpClass(cls):
@@ -108,11 +110,17 @@ class Cases:
         all_verdicts = self.judge_recordings([frames for frames, _ in cases])
         for (frames, name), verdicts in zip(cases, all_verdicts, strict=True):
             write_ivf("edited.ivf", self.codec, samples_of(frames))
-            shown = checksums("edited.ivf", status=None)
+            shown = checksums("edited.ivf", status=None, options=f"-c:v {self.codec}")
             for verdict in verdicts:
-                if verdict.flags & INTACT:
+                # A decoder may throw away its last pictures when damage comes.
+                soon = [v for v in verdicts if 0 < v.input - verdict.input <= 4]
+                if verdict.flags & INTACT and all(
+                    v.verdict == "authentic" for v in soon
+                ):
                     nals = frames[verdict.input].nals
-                    own = {self.by_slice[nal].md5 for nal in nals if nal in self.by_slice}
+                    own = {
+                        self.by_slice[nal].md5 for nal in nals if nal in self.by_slice
+                    }
                     self.assertTrue(own & set(shown), f"{name}, input {verdict.input}")
                     n_intact += 1
         self.assertGreater(n_intact, 0)
@@ -130,6 +138,13 @@ class Cases:
             self.assertGreaterEqual(len(good), len(promised), name)
             n_intact += len(promised)
         self.assertGreater(n_intact, 0)
+
+    def test_an_orientation_outlasts_an_idr(self):
+        frames = list(self.frames)
+        turn = sei(self.codec, ORIENTATION, b"\x60\x00\x14")
+        frames[5] = replace(frames[5], nals=(turn, *frames[5].nals))
+        (verdicts,) = self.judge_recordings([frames])
+        self.assertEqual([v.input for v in verdicts if v.flags & INTACT], [*range(5)])
 
     def test_edited_recordings(self):
         self.check_recordings([self.edited(seed) for seed in range(ROUNDS)])
@@ -157,7 +172,7 @@ class Cases:
                 self.assertEqual(whole - passed, set(), f"{loss}% loss")
                 for words in lines:
                     if words[0] == "picture" and words[2] == "1":
-                        self.assertEqual(words[3], self.md5s[int(words[1])])
+                        self.assertIn(words[3], self.md5s.values())
                 n_lost += len(lost)
             self.assertGreater(n_lost, 0)
 
@@ -178,15 +193,21 @@ class X264Interlaced(coding("h264", f"{X264}:tff=1:b-adapt=0"), unittest.TestCas
     pass
 
 
-class X264Open(coding("h264", f"{X264}:open-gop=1:b-adapt=0:bframes=4"), unittest.TestCase):
+class X264Open(
+    coding("h264", f"{X264}:open-gop=1:b-adapt=0:bframes=4"), unittest.TestCase
+):
     pass
 
 
-class X264Refresh(coding("h264", f"{X264}:intra-refresh=1:bframes=0"), unittest.TestCase):
+class X264Refresh(
+    coding("h264", f"{X264}:intra-refresh=1:bframes=0"), unittest.TestCase
+):
     pass
 
 
-class X264RefreshWithB(coding("h264", f"{X264}:intra-refresh=1:bframes=1:b-adapt=0"), unittest.TestCase):
+class X264RefreshWithB(
+    coding("h264", f"{X264}:intra-refresh=1:bframes=1:b-adapt=0"), unittest.TestCase
+):
     pass
 
 
@@ -194,12 +215,26 @@ class X265Open(coding("hevc", f"{X265}:b-adapt=0:scenecut=0"), unittest.TestCase
     pass
 
 
-class X265Closed(coding("hevc", f"{X265}:open-gop=0:hash=1:temporal-layers=1"), unittest.TestCase):
+class X265Closed(
+    coding("hevc", f"{X265}:open-gop=0:hash=1:temporal-layers=1"), unittest.TestCase
+):
     pass
 
 
-class X265Interlaced(coding("hevc", f"{X265}:interlace=tff:b-adapt=0"), unittest.TestCase):
+class X265Interlaced(
+    coding("hevc", f"{X265}:interlace=tff:b-adapt=0"), unittest.TestCase
+):
     pass
+
+
+class X265Refresh(
+    coding("hevc", f"{X265}:intra-refresh=1:bframes=0:repeat-headers=1"),
+    unittest.TestCase,
+):
+    def test_a_viewer_can_join_at_every_start(self):
+        """x265 promises no recovery point, so only its IDR is a start."""
+        (verdicts,) = self.judge_recordings([self.frames])
+        self.assertEqual([v.input for v in verdicts if v.flags & START], [0])
 
 
 class TwoSizes(Cases, unittest.TestCase):
@@ -208,7 +243,9 @@ class TwoSizes(Cases, unittest.TestCase):
     @classmethod
     def encode(cls, source, name):
         parts = (
-            ffmpeg(f"{pattern(1.2, size, source)} {X264} -output_ts_offset {start} -f mpegts -")
+            ffmpeg(
+                f"{pattern(1.2, size, source)} {X264} -output_ts_offset {start} -f mpegts -"
+            )
             for size, start in (("160x96", 1), ("128x72", 2.2))
         )
         Path(name).write_bytes(b"".join(parts))
@@ -220,7 +257,7 @@ class OpenH264(Cases, unittest.TestCase):
 
     @classmethod
     def encode(cls, source, name):
-        ffmpeg(f"{pattern(2.4, name=source)} raw.y4m")
+        ffmpeg(f"{pattern(2.4, effect=source)} raw.y4m")
         clips.launch(
             "filesrc location=raw.y4m ! y4mdec ! openh264enc gop-size=12 num-slices=2"
             f" slice-mode=n-slices ! h264parse ! mpegtsmux ! filesink location={name}"

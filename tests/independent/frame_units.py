@@ -50,6 +50,8 @@ class FrameProof:
         require(named == CODECS[codec], "another codec")
         require(self.start <= GRADUAL, "unknown start")
         require(not self.traits & RESERVED, "unknown trait")
+        require(not (self.start and self.traits & LEADING), "a leading start")
+        require(codec not in ("opus", "aac") or self.start == 2, "not an open start")
         self.run = reader.take(8)
         self.number, self.back, time, self.before, self.after = (
             read_varint(reader) for _ in range(5)
@@ -128,8 +130,8 @@ def read_sei_number(reader):
 
 def is_lasting(message_type, payload):
     if message_type == 5:
-        build = re.search(rb"x264 - core (\d*)", payload)
-        return bool(build) and not 151 <= int(build[1] or 0) < 2**31
+        build = re.match(rb"x264 - core (\d{3})(?!\d)", payload[16:])
+        return payload[16:].startswith(b"x264") and not (build and int(build[1]) >= 151)
     return message_type not in (0, 1, 4, 6, 129, 132)
 
 
@@ -192,6 +194,7 @@ class NalCodec(Codec):
 
     def _read_sized_nals(self, nals):
         require(not any(START_CODE in nal for nal in nals), "start code in a unit")
+        require(all(any(nal) for nal in nals), "an empty unit")
         return self._read_nals(nals)
 
     def _read_nals(self, nals):
@@ -419,7 +422,7 @@ class Opus(Sound):
             require(len(data) == 8 + data[0] and data[6], "bad mapping")
         else:
             require(len(data) == 6 and data[0] <= 2, "bad set of family 0")
-        return data[3:]
+        return data[3:], data[5] and data[0]
 
     def _split(self, data):
         reader = Reader(data)

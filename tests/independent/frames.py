@@ -5,6 +5,7 @@ Change it only to follow the page, never to follow the library. It sets no limit
 on age, and never forgets a run.
 """
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -194,10 +195,12 @@ class Sets:
     def __init__(self, codec):
         self.codec, self.run, self.signed = codec, None, {}
         self.present, self.came, self.changed, self.clock = {}, {}, {}, 0
+        # For each new set, how often it has changed.
+        self.new = Counter()
         for unit in having(codec.configured, "set"):
             self._store(unit)
 
-    def follow(self, units, signed):
+    def follow(self, units, signed, is_first):
         """Take in a frame. Return its faults, among "changed" and "absent"."""
         if signed and signed.proof.start:
             self.run, self.signed = signed.proof.run, {}
@@ -210,8 +213,14 @@ class Sets:
                 self._store(unit)
             elif unit.role == "slice" and compared and unit.refers_to:
                 faults.add(self._follow_references(unit.refers_to))
-        if compared and not all(self._agrees(u.name) for u in having(units, "set")):
-            faults.add("changed")
+        if compared:
+            may_flip = self.codec.is_sound or is_first or signed.proof.start == IDR
+            if all(
+                self._agrees(n) and (may_flip or c < 2) for n, c in self.new.items()
+            ):
+                self.new.clear()
+            else:
+                faults.add("changed")
         if compared and self.unsigned_prefixes(signed):
             faults.add("changed")
         return faults - {None}
@@ -223,8 +232,10 @@ class Sets:
     def _store(self, unit):
         self.clock += 1
         old = self.present.get(unit.name)
+        self.new[unit.name] += 0
         if not old or old.data != unit.data:
             self.changed[unit.name] = self.clock
+            self.new[unit.name] += 1
         self.present[unit.name], self.came[unit.name] = unit, self.clock
 
     def _agrees(self, name):
@@ -319,7 +330,7 @@ def verify_track(keys, codec_name, config, inputs, mode, context=""):
             verdict, signed = refusal.verdict, None
         playable, unproved = True, units
         if mode == "recording":
-            faults = sets.follow(units, signed)
+            faults = sets.follow(units, signed, not decoder.used)
             if "changed" in faults:
                 unproved = sets.unsigned_prefixes(signed)
                 verdict, signed = "bad-signature", None

@@ -483,13 +483,21 @@ def h264_cases():
     yield "signed change of a set", [first, [new_pps, *changing]], "II"
     yield "signed change left out", [first, changing], "Ib II II"
     yield "added set", [[unused_pps, *key]], "b I I"
-    yield "added set in the record", [bare], "I", kind.record(extra=[unused_pps])
+    yield "added set in the record", [bare], "b I I", kind.record(extra=[unused_pps])
     restored = [flip(kind.SPS), kind.PPS, kind.SPS, *bare]
     yield "SPS changed since its PPS", [restored], "b I I"
 
-    for build, results in (150, "ua uI uI"), (151, "uI"):
-        text = kind.sei(sei_message(5, b"x" * 16 + b"x264 - core %d" % build))
-        yield f"unsigned x264 build {build}", [[text, kind.SLICE], key], results
+    run = kind()
+    flipped = [run.idr(), [flip(kind.SPS), kind.SPS, kind.PPS, *run.frame()]]
+    yield "SPS changed and changed back", flipped, "Ib II II"
+
+    for name, results in (
+        ("x264 - core 150", "ua uI uI"),
+        ("x264-core100", "ua uI uI"),
+        ("x264 - core 151", "uI"),
+    ):
+        text = kind.sei(sei_message(5, b"x" * 16 + name.encode()))
+        yield f"unsigned {name}", [[text, kind.SLICE], key], results
 
     run = kind()
     first, spare, then = run.idr(), run.frame(traits=0), run.frame(back=2)

@@ -11,9 +11,9 @@
 #define WEDGE "M-6-5H6L0 6Z"
 #define BARS "M-6-5H-1V5H-6ZM1-5H6V5H1Z"
 #define ARROW "M5-6V6L-6 0Z"
-#define RING "Missing packets"
-#define FRAME \
+#define RING \
   "M-6 0A6 6 0 0 0 6 0A6 6 0 0 0-6 0M-3 0A3 3 0 0 1 3 0A3 3 0 0 1-3 0"
+#define FRAME "M-6-6H6V6H-6ZM-3-3V3H3V-3Z"
 
 static const KindStyle capture_styles[N_KINDS] = {
   [KIND_AUTHENTIC] = { "Authentic",
@@ -36,11 +36,10 @@ static const KindStyle capture_styles[N_KINDS] = {
       BARS },
   [KIND_REORDERED] = { "Reordered", "Authentic, but out of signed order.",
       "note", ARROW },
-  [KIND_MISSING] = { RING,
-      "Signed, but absent from a block that is partly here.", "warn", FRAME },
+  [KIND_MISSING] = { "Missing packets",
+      "Signed, but absent from a block that is partly here.", "warn", RING },
   [KIND_MISSING_BLOCKS] = { "Missing blocks",
-      "Whole blocks are absent, each of one or more packets.", "warn",
-      "M-6-6H6V6H-6ZM-3-3V3H3V-3Z" },
+      "Whole blocks are absent, each of one or more packets.", "warn", FRAME },
 };
 
 static const KindStyle media_styles[N_KINDS] = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "media/account.h"
 
-/* Findings of a kind that lie closer are one. */
+/* How far a finding may step back in time, as pictures do, and still be one. */
 #define NEARBY (G_TIME_SPAN_SECOND / 2)
 
 /* Frames that are present, with consecutive numbers. */
@@ -19,7 +19,10 @@ typedef struct
   GTree *stretches;
   guint64 highest;
   gboolean is_whole_file;
+  gboolean has_start;
   gboolean has_last;
+  gint64 from;
+  gint64 until;
   /* Its latest entry among the stream's runs, as the index plus 1. */
   guint run;
 } Ledger;
@@ -56,7 +59,7 @@ start_file (Account *account)
 void
 account_init (Account *account, Stream *stream, FindingsUsed *used)
 {
-  *account = (Account){ stream, used,
+  *account = (Account){ stream, used, .from = G_MAXINT64,
     .ledgers =
         g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, ledger_free),
     .spans = g_array_new (FALSE, FALSE, sizeof (Span)),
@@ -140,7 +143,8 @@ get_ledger (Account *account, guint64 run)
   if (!ledger) {
     ledger = g_new (Ledger, 1);
     *ledger =
-        (Ledger){ run, g_tree_new_full (compare_numbers, NULL, g_free, NULL) };
+        (Ledger){ run, g_tree_new_full (compare_numbers, NULL, g_free, NULL),
+          .from = G_MAXINT64 };
     g_hash_table_insert (account->ledgers, &ledger->id, ledger);
   }
   return ledger;
@@ -227,7 +231,7 @@ add_to_spans (Account *account, guint64 run, gint64 time, const Spot *spot,
 
 void
 account_add (Account *account, const FlowsigPacket *packet, const Spot *spot,
-    gboolean is_hidden, const MediaRules *rules)
+    const MediaRules *rules)
 {
   FlowsigFrameFlags flags = flowsig_packet_get_frame_flags (packet);
   gboolean is_authentic =
@@ -256,6 +260,11 @@ account_add (Account *account, const FlowsigPacket *packet, const Spot *spot,
     account_report (account, KIND_REGROUPED, 1, spot, spot);
   account->ledger = ledger;
   account->last_signed = time;
+  ledger->from = MIN (ledger->from, time);
+  ledger->until = MAX (ledger->until, time);
+  account->from = MIN (account->from, time);
+  account->until = MAX (account->until, time);
+  ledger->has_start |= (flags & FLOWSIG_FRAME_START) != 0;
   ledger->has_last |= (flags & FLOWSIG_FRAME_LAST) != 0;
   ledger->is_whole_file |=
       flowsig_packet_get_recording (packet, &recording, &track, &n_tracks);
@@ -265,10 +274,11 @@ account_add (Account *account, const FlowsigPacket *packet, const Spot *spot,
   account->stream->counts[KIND_AUTHENTIC]++;
   account->stream->intact += (flags & FLOWSIG_FRAME_INTACT) != 0;
   extend_run (account, ledger, packet, number, time, spot);
-  if (is_hidden) {
+  account->n_before_start += !ledger->has_start;
+  if (spot->is_hidden || spot->is_trimmed)
     g_array_append_vals (account->hidden, &(Hidden){ *spot, time }, 1);
+  if (spot->is_hidden)
     return;
-  }
   account->shown_from = MIN (account->shown_from, time);
   account->shown_until = MAX (account->shown_until, time);
   add_to_spans (account, run, time, spot, rules->max_drift / 8);
@@ -291,18 +301,38 @@ account_end_file (Account *account)
   start_file (account);
 }
 
+/* A cut takes all tracks at about the same time, but video only starts again at
+ * a key frame. `from` and `until` allow for that. */
 static void
-close_ledger (gpointer id, gpointer data, gpointer user_data)
+check_ends (Account *account, const Ledger *ledger, gint64 from, gint64 until)
 {
-  const Ledger *ledger = data;
-  Account *account = user_data;
+  const Stretch *first =
+      g_tree_node_key (g_tree_node_first (ledger->stretches));
+  const Stretch *last = g_tree_node_key (g_tree_node_last (ledger->stretches));
+  gboolean lacks_end = ledger->is_whole_file && !ledger->has_last;
+
+  account->lacks_start |= first->first > 0;
+  account->lacks_end |= lacks_end;
+  if (first->first > 0 && ledger->from == account->from &&
+      ledger->from > from &&
+      strcmp (account->stream->type, track_type_get_name (TRACK_SOUND)) == 0)
+    account_report (account, KIND_MISSING, first->first,
+        &(Spot){ first->first_spot.file, first->first_spot.file_start },
+        &first->first_spot);
+  if (lacks_end && ledger->until == account->until && ledger->until < until)
+    account_report (
+        account, KIND_MISSING, 1, &last->last_spot, &last->last_spot);
+}
+
+static void
+report_holes (Account *account, const Ledger *ledger)
+{
   const Stretch *before = NULL;
 
   for (GTreeNode *node = g_tree_node_first (ledger->stretches); node;
        node = g_tree_node_next (node)) {
     const Stretch *stretch = g_tree_node_key (node);
 
-    account->lacks_start |= !before && stretch->first > 0;
     if (before && stretch->first > before->last + 1)
       account_report (account, KIND_MISSING, stretch->first - before->last - 1,
           &before->last_spot,
@@ -311,7 +341,6 @@ close_ledger (gpointer id, gpointer data, gpointer user_data)
               : &before->last_spot);
     before = stretch;
   }
-  account->lacks_end |= ledger->is_whole_file && !ledger->has_last;
 }
 
 static gint
@@ -323,8 +352,16 @@ compare_findings (gconstpointer a, gconstpointer b)
 }
 
 void
-account_end (Account *account)
+account_end (Account *account, gint64 from, gint64 until, gint64 max_drift)
 {
-  g_hash_table_foreach (account->ledgers, close_ledger, account);
+  gint64 slack = max_drift + G_TIME_SPAN_SECOND;
+  GHashTableIter iter;
+  gpointer ledger;
+
+  g_hash_table_iter_init (&iter, account->ledgers);
+  while (g_hash_table_iter_next (&iter, NULL, &ledger)) {
+    report_holes (account, ledger);
+    check_ends (account, ledger, from + slack, until - slack);
+  }
   g_array_sort (account->stream->findings, compare_findings);
 }

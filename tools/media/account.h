@@ -15,6 +15,8 @@ typedef struct
   gint64 duration;
   /* From 1, in its track and file. */
   guint64 frame;
+  gboolean is_hidden;
+  gboolean is_trimmed;
 } Spot;
 
 /* Authentic frames of one run in one file, a second at most, whose signed times
@@ -40,6 +42,11 @@ typedef struct
   GHashTable *ledgers;
   gpointer ledger;
   gint64 last_signed;
+  /* The earliest and the latest signed time. */
+  gint64 from;
+  gint64 until;
+  /* Frames that came before any start of their run said what its sets are. */
+  guint64 n_before_start;
 
   /* Of the present file. */
   GArray *spans;
@@ -62,9 +69,11 @@ Finding *account_report (Account *account, Kind kind, guint64 count,
     const Spot *first, const Spot *last);
 
 void account_add (Account *account, const FlowsigPacket *packet,
-    const Spot *spot, gboolean is_hidden, const MediaRules *rules);
+    const Spot *spot, const MediaRules *rules);
 void account_end_file (Account *account);
-void account_end (Account *account);
+/* The recording's authentic frames were signed from `from` until `until`. */
+void account_end (
+    Account *account, gint64 from, gint64 until, gint64 max_drift);
 
 /* Reports what strays from the signed timeline in the present file. The first
  * account with an authentic frame sets the pace for the others. */

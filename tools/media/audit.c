@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "media/audit.h"
 
+#include "base/bytes.h"
+
 /* Tracks that come and go from file to file add up. */
 #define MAX_LANES 256
 
 typedef struct
 {
   Spot spot;
-  gboolean is_hidden;
-  gboolean is_cut_short;
+  gboolean may_be_stub;
 } Pending;
 
 static void
@@ -115,15 +116,31 @@ compare_sizes (MediaAudit *audit, Lane *lane, const FlowsigPacket *packet)
             said[0], said[1]));
 }
 
-/* Players drop a sample that the file's end cuts within a NAL unit. They would
- * decode any other, which could be a forger's. */
+/* A power failure leaves a stub: one sample that the file's end cuts short.
+ * Players drop one that ends within a NAL unit, unless it looks as if it had
+ * start codes. They decode sound, so that must be no longer than its like. */
 static gboolean
-is_harmless_stub (
-    const Lane *lane, const FlowsigPacket *packet, const Pending *pending)
+may_be_stub (Lane *lane, const Sample *sample)
+{
+  gsize size;
+  const guint8 *data = g_bytes_get_data (sample->data, &size);
+
+  if (!sample->is_cut_short) {
+    lane->largest_sample = MAX (lane->largest_sample, size);
+    return FALSE;
+  }
+  return lane->type == TRACK_SOUND ? size <= 2 * lane->largest_sample
+                                   : size < 4 || flowsig_read_be (data, 4) != 1;
+}
+
+static gboolean
+is_stub (const MediaAudit *audit, const Lane *lane, const FlowsigPacket *packet,
+    const Pending *pending)
 {
   FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
 
-  return pending->is_cut_short && verdict != FLOWSIG_VERDICT_AUTHENTIC &&
+  return pending->may_be_stub && !audit->stub_lane &&
+      verdict != FLOWSIG_VERDICT_AUTHENTIC &&
       (verdict == FLOWSIG_VERDICT_MALFORMED || lane->type == TRACK_SOUND);
 }
 
@@ -142,12 +159,12 @@ take_verdicts (MediaAudit *audit, Lane *lane)
 
     const Pending *pending = g_queue_peek_head (&lane->pending);
     gpointer hint = GUINT_TO_POINTER (flowsig_packet_get_key_hint (packet));
-    if (is_harmless_stub (lane, packet, pending)) {
-      audit->n_cut_short++;
+    if (is_stub (audit, lane, packet, pending)) {
+      audit->stub_lane = lane;
+      audit->stub = pending->spot;
       continue;
     }
-    account_add (&lane->account, packet, &pending->spot, pending->is_hidden,
-        audit->rules);
+    account_add (&lane->account, packet, &pending->spot, audit->rules);
     if (flowsig_packet_get_signer (packet)) {
       audit->learnt_late |= g_hash_table_contains (audit->unknown, hint);
       compare_sizes (audit, lane, packet);
@@ -166,6 +183,11 @@ add_sample (
   Spot spot = { path, audit->file_start, sample->time, sample->duration,
     ++lane->n_samples };
 
+  spot.is_hidden = sample->is_hidden;
+  spot.is_trimmed = sample->is_trimmed;
+  if (audit->stub_lane == lane)
+    account_report (&((Lane *) g_steal_pointer (&audit->stub_lane))->account,
+        KIND_ALTERED, 1, &audit->stub, &audit->stub);
   audit->report->capture.frames++;
   audit->file_length =
       MAX (audit->file_length, sample->time + sample->duration);
@@ -180,7 +202,7 @@ add_sample (
     if (lane->track)
       flowsig_track_break (lane->track);
   } else if (g_bytes_get_size (sample->data) > 0) {
-    Pending pending = { spot, sample->is_hidden, sample->is_cut_short };
+    Pending pending = { spot, may_be_stub (lane, sample) };
 
     g_queue_push_tail (&lane->pending, g_memdup2 (&pending, sizeof pending));
     flowsig_verifier_push_frame (
@@ -197,7 +219,8 @@ compare_types (gconstpointer a, gconstpointer b)
 
 /* Returns whether an edit list may have left samples out. */
 static gboolean
-end_file (MediaAudit *audit, const Container *container, const gchar *path)
+end_file (MediaAudit *audit, const Container *container, const gchar *path,
+    gboolean shows_all)
 {
   g_autoptr (GPtrArray) lanes = g_ptr_array_new ();
   Account *accounts[MAX_LANES];
@@ -213,6 +236,7 @@ end_file (MediaAudit *audit, const Container *container, const gchar *path)
     if (lane->source)
       g_ptr_array_add (lanes, lane);
   }
+  audit->n_stubs += g_steal_pointer (&audit->stub_lane) != NULL;
   g_ptr_array_sort (lanes, compare_types);
   for (guint i = 0; i < lanes->len; i++)
     accounts[i] = &((Lane *) lanes->pdata[i])->account;
@@ -226,9 +250,11 @@ end_file (MediaAudit *audit, const Container *container, const gchar *path)
 
     is_edited |= lane->n_samples < lane->source->n_samples ||
         lane->account.stream->counts[KIND_DUPLICATED] > 0;
-    /* Its samples are in some other file, which a few players would open. */
-    if (lane->n_samples == 0 && lane->source->n_samples > 0 &&
-        !container->cut_off)
+    /* A few players would find samples that are in another file, or that the
+     * demuxer passes over. */
+    if ((lane->n_samples == 0 && lane->source->n_samples > 0 &&
+            !container->cut_off) ||
+        (shows_all && lane->source->n_indexed < lane->source->n_samples))
       account_report (&lane->account, KIND_UNSIGNED, 1, &start, &start);
     if (lane->source->change)
       note_change (audit->report, g_strdup (lane->source->change));
@@ -272,7 +298,7 @@ read_file (MediaAudit *audit, const gchar *path, gboolean shows_all,
   if (*error)
     return FALSE;
 
-  *is_edited = end_file (audit, container, path);
+  *is_edited = end_file (audit, container, path, shows_all);
   for (guint i = 0; i < container->n_tracks; i++)
     audit->n_data_tracks += container->tracks[i].type == TRACK_DATA;
   audit->report->capture.cut_off |= container->cut_off;

@@ -33,6 +33,7 @@ typedef struct
   const ContainerTrack *source;
   gboolean has_bad_config;
   guint64 n_samples;
+  gsize largest_sample;
   GQueue pending;
   guint64 first_pending;
   GArray *origins;
@@ -51,6 +52,9 @@ typedef struct
   /* On the recording's axis. */
   gint64 file_start;
   gint64 file_length;
+  /* The track whose latest sample is the present file's stub, or NULL. */
+  Lane *stub_lane;
+  Spot stub;
 
   /* The hints of keys that were unknown; and whether one was known later. */
   GHashTable *unknown;
@@ -58,7 +62,7 @@ typedef struct
   gboolean stops_on_learning;
 
   /* What the conclusion needs beside the counts. */
-  guint64 n_cut_short;
+  guint64 n_stubs;
   guint n_data_tracks;
   GPtrArray *other_files;
 } MediaAudit;

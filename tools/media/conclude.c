@@ -6,6 +6,7 @@ typedef struct
 {
   guint64 broken_pictures;
   guint64 n_trimmed;
+  guint64 n_before_start;
   gboolean lacks_start;
   gboolean lacks_end;
 } Totals;
@@ -15,13 +16,21 @@ add_up (const MediaAudit *audit)
 {
   Report *report = audit->report;
   Totals totals = { 0 };
+  gint64 from = G_MAXINT64 / 2, until = 0;
 
+  for (guint i = 0; i < audit->lanes->len; i++) {
+    const Lane *lane = audit->lanes->pdata[i];
+
+    from = MIN (from, lane->account.from);
+    until = MAX (until, lane->account.until);
+  }
   for (guint i = 0; i < audit->lanes->len; i++) {
     Lane *lane = audit->lanes->pdata[i];
     Stream *stream = lane->account.stream;
 
     stream->length = audit->file_start;
-    account_end (&lane->account);
+    account_end (&lane->account, from, until, audit->rules->max_drift);
+    totals.n_before_start += lane->account.n_before_start;
     for (Kind kind = 0; kind < N_KINDS; kind++)
       report->counts[kind] += stream->counts[kind];
     report->intact += stream->intact;
@@ -39,7 +48,7 @@ add_up (const MediaAudit *audit)
 
 /* What keeps --strict from being met; each part starts with "; ". */
 static gchar *
-describe_reservations (const MediaAudit *audit)
+describe_reservations (const MediaAudit *audit, const Totals *totals)
 {
   const GPtrArray *changes = audit->report->changes;
   GString *text = g_string_new (NULL);
@@ -47,6 +56,11 @@ describe_reservations (const MediaAudit *audit)
   for (guint i = 0; i < changes->len; i++)
     g_string_append_printf (
         text, "; the container %s", (gchar *) changes->pdata[i]);
+  if (totals->n_before_start > 0)
+    g_string_append (
+        text, "; parameter sets before the first key frame not examined");
+  if (audit->n_stubs > 0)
+    g_string_append (text, "; a last frame that is cut short not examined");
   if (audit->n_data_tracks > 0)
     g_string_append_printf (text, "; %u data track%s not examined",
         audit->n_data_tracks, audit->n_data_tracks == 1 ? "" : "s");
@@ -65,7 +79,7 @@ decide (const MediaAudit *audit, const Totals *totals)
       describe_counts (report->counts, KIND_ALTERED, KIND_UNKNOWN_KEY);
   g_autofree gchar *losses =
       describe_counts (report->counts, KIND_DUPLICATED, N_KINDS - 1);
-  g_autofree gchar *reservations = describe_reservations (audit);
+  g_autofree gchar *reservations = describe_reservations (audit, totals);
   g_autoptr (GString) text = g_string_new (NULL);
 
   if (*failures) {
@@ -160,10 +174,7 @@ note_on_gaps (const MediaAudit *audit, const Totals *totals)
     report_add_note (report,
         "A file is cut off, as when recording stops abruptly. That is no sign "
         "of "
-        "tampering.%s",
-        audit->n_cut_short > 0
-            ? " Its last frame is not whole, and is not proved."
-            : "");
+        "tampering.");
   for (guint i = 0; i < MIN (audit->other_files->len, MAX_CHANGES); i++)
     report_add_note (report,
         "%s is not a media file that can be read, and was not examined.",

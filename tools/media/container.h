@@ -26,6 +26,8 @@ typedef struct
   /* What the container says, or 0. */
   guint size[2];
   guint64 n_samples;
+  /* Those of them that the demuxer has a place for. */
+  guint64 n_indexed;
   /* How the container changes the picture, as in "rotates it", or NULL. */
   gchar *change;
 } ContainerTrack;
@@ -40,8 +42,9 @@ typedef struct
   gint64 duration;
   /* The track's configuration changes here. */
   gboolean has_new_config;
-  /* An edit list or the like keeps it from being played. */
+  /* The container keeps it, or some of its sound, from being played. */
   gboolean is_hidden;
+  gboolean is_trimmed;
   /* The file ends within it. */
   gboolean is_cut_short;
   /* It comes with more picture data, such as transparency. */

@@ -2,10 +2,16 @@
 /* A signer of whole files names the recording in each of its tracks. */
 #include "media/audit.h"
 
+/* Where recordings are joined, their tracks do not meet exactly. */
+#define SLACK (2 * G_TIME_SPAN_SECOND)
+
 typedef struct
 {
   const Origin *first;
   Lane *lane;
+  /* Where the first track has it. */
+  gint64 from;
+  gint64 until;
   gboolean has_track[G_MAXUINT8];
 } Recording;
 
@@ -21,6 +27,13 @@ report_missing (gpointer id, gpointer data, gpointer unused)
   if (missing > 0)
     account_report (&recording->lane->account, KIND_MISSING_TRACKS, missing,
         &first->first, &first->last);
+}
+
+static gboolean
+covers (const Recording *recording, const Origin *origin)
+{
+  return origin->first.time >= recording->from - SLACK &&
+      origin->last.time <= recording->until + SLACK;
 }
 
 /* The first track with authentic frames says which recordings the file is of.
@@ -41,10 +54,17 @@ recordings_check (Lane *const *lanes, guint n_lanes)
 
       if (!recording && is_first) {
         recording = g_new (Recording, 1);
-        *recording = (Recording){ origin, lanes[i] };
+        *recording =
+            (Recording){ origin, lanes[i], G_MAXINT64 / 2, G_MININT64 / 2 };
         g_hash_table_insert (recordings, &origin->recording, recording);
       }
-      if (recording)
+      if (recording && is_first) {
+        recording->from = MIN (recording->from, origin->first.time);
+        recording->until = MAX (recording->until, origin->last.time);
+      }
+      if (recording &&
+          (is_first || g_hash_table_size (recordings) == 1 ||
+              covers (recording, origin)))
         recording->has_track[origin->number] = TRUE;
       else
         account_report (&lanes[i]->account, KIND_FOREIGN, origin->count,

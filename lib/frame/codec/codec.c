@@ -97,6 +97,7 @@ flowsig_sets_add (FlowsigSets *sets, const FlowsigUnit *unit)
   if (set->unit.bytes && g_bytes_equal (set->unit.bytes, unit->bytes))
     return;
   unit_clear (&set->unit);
+  set->changed_before = set->changed;
   set->changed = set->seen;
   set->unit = *unit;
   /* A copy, or it would keep the whole of its frame. */

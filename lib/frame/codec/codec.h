@@ -49,6 +49,8 @@ typedef struct
    * without escapes. */
   gsize payload_at;
   guint payload_type;
+  /* An SEI NAL unit that whole messages do not fill. */
+  gboolean is_bad_sei;
 
   /* The number and the time of the push that brought it. */
   guint64 input;
@@ -104,6 +106,8 @@ typedef struct
   /* When it last came, and when it last differed from the one before. */
   guint64 seen;
   guint64 changed;
+  /* When it changed the time before. */
+  guint64 changed_before;
 } FlowsigSet;
 
 /* The parameter sets that a decoder would have. An empty slot has no bytes. */

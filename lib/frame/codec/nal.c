@@ -4,6 +4,8 @@
 #define SEI_FILLER 3
 #define SEI_USER_DATA 5
 #define SEI_RECOVERY_POINT 6
+/* The first build of x264 for which ffmpeg has no workarounds. */
+#define SOUND_X264 151
 #define STOP_BIT 0x80
 #define H264_SEI 0x06
 #define H265_SEI 0x4e
@@ -154,8 +156,11 @@ add_nal (const FlowsigCodecClass *codec, GBytes *data, gsize at, gsize size,
   FlowsigBits bits = flowsig_nal_get_bits (&unit, 0);
 
   if (size >= header_size && !flowsig_bits_read_flag (&bits) &&
-      codec->read_nal (&unit, &bits) && add_messages (codec, unit, units))
-    return NULL;
+      codec->read_nal (&unit, &bits)) {
+    if (add_messages (codec, unit, units))
+      return NULL;
+    unit.is_bad_sei = TRUE;
+  }
   if (bits.failed && unit.role == FLOWSIG_ROLE_SLICE)
     unit.needs = -1;
   else if (bits.failed ||
@@ -178,6 +183,9 @@ add_sized_nal (const FlowsigCodecClass *codec, GBytes *data, gsize *at,
   *at = start + flowsig_read_be (bytes + *at, length_size);
   if (find_start_code (bytes, start, *at) < *at)
     return "a NAL unit hides a start code";
+  /* ffmpeg drops the whole frame for that. */
+  if (is_all (bytes + start, *at - start, 0))
+    return "a NAL unit is empty";
   return add_nal (codec, data, start, *at - start, units);
 }
 
@@ -338,6 +346,41 @@ flowsig_nal_find_recovery (const GArray *units, FlowsigBits *payload)
     }
   }
   return FALSE;
+}
+
+/* ffmpeg reads that name loosely. */
+static gboolean
+may_name_old_x264 (const FlowsigUnit *unit)
+{
+  static const gchar name[] = "x264 - core ";
+  FlowsigSlice bytes = flowsig_slice_of (unit->bytes);
+  gsize at = MIN (unit->payload_at + sizeof uuid, bytes.size);
+  g_autofree gchar *text =
+      g_strndup ((const gchar *) bytes.data + at, bytes.size - at);
+
+  if (!g_str_has_prefix (text, name))
+    return g_str_has_prefix (text, "x264");
+
+  const gchar *digits = text + strlen (name);
+  return strspn (digits, "0123456789") != 3 ||
+      g_ascii_strtoull (digits, NULL, 10) < SOUND_X264;
+}
+
+gboolean
+flowsig_nal_may_last (const FlowsigUnit *unit)
+{
+  /* Timing, registered data such as captions, recovery points, active sets and
+   * picture hashes. */
+  static const guint8 fleeting[] = { 0, 1, 4, SEI_RECOVERY_POINT, 129, 132 };
+
+  if (unit->role == FLOWSIG_ROLE_DAMAGED || unit->is_bad_sei)
+    return TRUE;
+  if (unit->payload_at == 0 || !flowsig_unit_is_signed (unit))
+    return FALSE;
+  if (unit->payload_type == SEI_USER_DATA)
+    return may_name_old_x264 (unit);
+  return unit->payload_type > G_MAXUINT8 ||
+      !memchr (fleeting, (gint) unit->payload_type, sizeof fleeting);
 }
 
 gint64

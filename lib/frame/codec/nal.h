@@ -23,6 +23,10 @@ const FlowsigUnit *flowsig_nal_find_sps (const GArray *setup);
 /* FALSE if no recovery point is among the units. */
 gboolean flowsig_nal_find_recovery (const GArray *units, FlowsigBits *payload);
 
+/* Whether a decoder that gets the unit may show pictures differently even after
+ * an IDR, as ffmpeg does for an orientation. */
+gboolean flowsig_nal_may_last (const FlowsigUnit *unit);
+
 /* A picture's order count, from its `n_bits` low bits. Later ones count from it
  * if it `is_base`. */
 gint64 flowsig_order_follow (

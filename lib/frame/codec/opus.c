@@ -153,9 +153,11 @@ is_valid (FlowsigSlice set)
 static gboolean
 sets_agree (FlowsigSlice a, FlowsigSlice b)
 {
+  const guint8 *first = a.data, *second = b.data;
+
   return is_valid (a) && is_valid (b) && a.size == b.size &&
-      memcmp ((const guint8 *) a.data + SET_GAIN,
-          (const guint8 *) b.data + SET_GAIN, a.size - SET_GAIN) == 0;
+      (first[SET_FAMILY] == 0 || first[0] == second[0]) &&
+      memcmp (first + SET_GAIN, second + SET_GAIN, a.size - SET_GAIN) == 0;
 }
 
 static const gchar *

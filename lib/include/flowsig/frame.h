@@ -55,6 +55,7 @@ typedef enum
  *   which players get wrong
  * @FLOWSIG_FRAME_CHANGED_CONFIG: in a recording, its signature holds, but it is
  *   refused because its parameter sets are not the signed ones
+ * @FLOWSIG_FRAME_IDR: it is a start, and no later frame needs an earlier one
  *
  * What is known of a frame besides its verdict.
  */
@@ -68,6 +69,7 @@ typedef enum
   FLOWSIG_FRAME_LAST = 1 << 5,
   FLOWSIG_FRAME_REGROUPED = 1 << 6,
   FLOWSIG_FRAME_CHANGED_CONFIG = 1 << 7,
+  FLOWSIG_FRAME_IDR = 1 << 8,
 } FlowsigFrameFlags;
 
 /**

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define MAX_PIXELS (16384 * 8704)
+#define MAX_REPEATS 8
 /* About 290 years, which keeps sums of times from overflowing. */
 #define MAX_TIME (G_GINT64_CONSTANT (1) << 53)
 
@@ -25,12 +26,15 @@ static const Format formats[] = {
 
 /* libav has one log for the whole process. */
 static gchar complaint[256];
+/* MP4's demuxer skips the samples of a track's second codec, and only warns. */
+static gboolean skips_a_codec;
 
 static void
 note_complaint (void *source, int level, const char *format, va_list arguments)
 {
   const AVClass *class = source ? *(const AVClass **) source : NULL;
 
+  skips_a_codec |= g_str_has_prefix (format, "multiple fourcc");
   if (level <= AV_LOG_ERROR && class == avformat_get_class ()) {
     g_vsnprintf (complaint, sizeof complaint, format, arguments);
     g_strchomp (complaint);
@@ -67,6 +71,7 @@ probe (const gchar *path, AVIOContext **io, const AVInputFormat **found)
 
   av_log_set_callback (note_complaint);
   *complaint = '\0';
+  skips_a_codec = FALSE;
   gint result = avio_open (io, url, AVIO_FLAG_READ);
   return result < 0 ? result
                     : av_probe_input_buffer2 (*io, found, "", NULL, 0, 0);
@@ -196,7 +201,8 @@ add_tracks (Demuxer *self, GError **error)
     track->size[1] = (guint) stream->codecpar->height;
     if (container->has_edit_lists) {
       track->n_samples = (guint64) stream->nb_frames;
-      self->n_indexed += avformat_index_get_entries_count (stream);
+      track->n_indexed = (guint64) avformat_index_get_entries_count (stream);
+      self->n_indexed += (gint64) track->n_indexed;
     }
   }
   return TRUE;
@@ -285,6 +291,13 @@ start_reading (Demuxer *self, gboolean shows_all, GError **error)
               "fragment needs its initial segment joined in front"
             : "%s is damaged at its start; copy it again",
         self->path);
+  if (skips_a_codec) {
+    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+        "a track of %s changes its codec, and some players show what follows, "
+        "which cannot be read here; check the files that it was joined from",
+        self->path);
+    return FALSE;
+  }
   return add_tracks (self, error) && study_streams (self, error);
 }
 
@@ -376,6 +389,20 @@ is_trimmed (const AVPacket *packet)
   return counts && size >= 8 && AV_RL64 (counts) != 0;
 }
 
+/* An index can name the same bytes any number of times. */
+static gboolean
+count_bytes (Demuxer *self, const AVPacket *packet, GError **error)
+{
+  self->sample_bytes += (guint) packet->size;
+  if (self->sample_bytes <= MAX_REPEATS * self->parent.total_bytes)
+    return TRUE;
+  g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+      "%s plays its bytes more than %d times over, which is the limit; check "
+      "the file that it was edited from",
+      self->path, MAX_REPEATS);
+  return FALSE;
+}
+
 static Sample *
 next_sample (Container *container, GError **error)
 {
@@ -393,7 +420,8 @@ next_sample (Container *container, GError **error)
           self->path, container->bytes);
   }
   *complaint = '\0';
-  if (result < 0 || !add_tracks (self, error)) {
+  if (result < 0 || !add_tracks (self, error) ||
+      !count_bytes (self, packet, error)) {
     av_packet_free (&packet);
     return NULL;
   }
@@ -405,7 +433,8 @@ next_sample (Container *container, GError **error)
     g_bytes_new (packet->data, (gsize) packet->size),
     .has_new_config =
         follow_stream (&container->tracks[packet->stream_index], stream),
-    .is_hidden = packet->flags & AV_PKT_FLAG_DISCARD || is_trimmed (packet),
+    .is_hidden = (packet->flags & AV_PKT_FLAG_DISCARD) != 0,
+    .is_trimmed = is_trimmed (packet),
     .is_cut_short = packet->flags & AV_PKT_FLAG_CORRUPT &&
         container->has_edit_lists && packet->pos >= 0 &&
         (guint64) packet->pos + (guint) packet->size == container->total_bytes,

@@ -27,6 +27,7 @@ typedef struct
   gint64 clocks[CONTAINER_MAX_TRACKS];
   /* Entries of the index that have not been tried yet. */
   gint64 n_indexed;
+  guint64 sample_bytes;
 } Demuxer;
 
 Muxer *muxer_create (Container *container, const gchar *path, const gchar *name,

@@ -15,8 +15,8 @@ struct _Muxer
   gint64 start;
   /* For each of the source's tracks, or NULL if it is not copied. */
   AVStream *streams[CONTAINER_MAX_TRACKS];
+  gint64 decode_times[CONTAINER_MAX_TRACKS];
   guint n_tracks;
-  gboolean has_written;
 };
 
 /* MP4's muxer makes these again, from the timecode and the chapters. */
@@ -145,40 +145,32 @@ muxer_create (Container *container, const gchar *path, const gchar *name,
   return NULL;
 }
 
-/* A raw stream has nowhere else for the parameter sets of a clip. */
-static GBytes *
-get_preamble (const Muxer *self, const Sample *sample)
-{
-  const Container *container = &self->source->parent;
-
-  return !container->has_times && !self->has_written &&
-          self->start > self->source->start
-      ? container->tracks[sample->track].config
-      : NULL;
-}
-
 static gint
 fill_packet (Muxer *self, const Sample *sample, AVPacket *packet)
 {
   AVRational unit = self->source->context->streams[sample->track]->time_base;
   const AVStream *stream = self->streams[sample->track];
-  GBytes *preamble = get_preamble (self, sample);
-  gsize skip = preamble ? g_bytes_get_size (preamble) : 0;
   gsize size = g_bytes_get_size (sample->data);
-  gint result = av_new_packet (packet, (gint) (skip + size));
+  gint result = av_new_packet (packet, (gint) size);
 
   if (result < 0 ||
       (result = av_packet_copy_props (packet, sample->packet)) < 0)
     return result;
-  if (skip > 0)
-    memcpy (packet->data, g_bytes_get_data (preamble, NULL), skip);
   if (size > 0)
-    memcpy (packet->data + skip, g_bytes_get_data (sample->data, NULL), size);
+    memcpy (packet->data, g_bytes_get_data (sample->data, NULL), size);
   if (!self->source->parent.has_times)
     packet->pts = packet->dts =
         av_rescale_q (sample->time + self->source->start, AV_TIME_BASE_Q, unit);
   packet->pts = shift (self, packet->pts, unit);
   packet->dts = shift (self, packet->dts, unit);
+  /* Without one, MP4's edit list would end before a last sample. */
+  gint64 *previous = &self->decode_times[sample->track];
+  if (packet->duration == 0 && *previous > 0 &&
+      sample->decode_time > *previous &&
+      self->source->parent.tracks[sample->track].codec)
+    packet->duration =
+        av_rescale_q (sample->decode_time - *previous, AV_TIME_BASE_Q, unit);
+  *previous = sample->decode_time;
   packet->stream_index = stream->index;
   av_packet_rescale_ts (packet, unit, stream->time_base);
   return 0;
@@ -202,7 +194,6 @@ muxer_write (Muxer *self, const Sample *sample, GError **error)
   if (result >= 0)
     result = av_interleaved_write_frame (self->context, packet);
   av_packet_free (&packet);
-  self->has_written = TRUE;
   return result >= 0 ||
       libav_fail (error, result, "cannot write %s", self->name);
 }
