@@ -7,6 +7,17 @@ benchmark('delay',
   depends: plugin,
   timeout: 300)
 
+benchmark('frames',
+  executable('frames', 'frames.c', dependencies: test_pipeline_dep),
+  env: benchmark_env,
+  depends: plugin,
+  timeout: 300)
+
+benchmark('large-video', python,
+  args: ['-B', files('large_video.py'), flowsig_command],
+  depends: media_module,
+  timeout: 1800)
+
 benchmark('flood', executable('flood', 'flood.c', dependencies: siege_dep),
   timeout: 1200)
 

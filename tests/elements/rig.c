@@ -44,7 +44,7 @@ rig_new (const gchar *factory)
   rig->lists = g_string_new (NULL);
 
   g_autofree gchar *pem =
-      pem_of (rig->key, g_str_equal (factory, "flowsign"), NULL);
+      pem_of (rig->key, g_str_has_suffix (factory, "sign"), NULL);
   g_object_set (rig->element, "key", pem, NULL);
   g_autoptr (GstPad) src = gst_element_get_static_pad (rig->element, "src");
   gst_pad_add_probe (

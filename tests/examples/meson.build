@@ -1,8 +1,10 @@
 evidence_tests = pcap_dep.found() ? ['evidence'] : []
 group_tests = have_group_elements ? ['call', 'conference'] : []
 
-foreach name : (['multicast', 'rtsp', 'transports', 'viewer'] + evidence_tests
-    + group_tests)
+media_tests = avformat_dep.found() and json_dep.found() ? ['mediamtx'] : []
+
+foreach name : (['janus', 'multicast', 'rtsp', 'transports', 'viewer']
+    + evidence_tests + group_tests + media_tests)
   test('example-' + name, python,
     args: ['-B', files('test_' + name + '.py')],
     env: {
@@ -15,7 +17,7 @@ foreach name : (['multicast', 'rtsp', 'transports', 'viewer'] + evidence_tests
       'G_DEBUG': 'fatal-warnings',
       'LC_ALL': 'C.UTF-8',
     },
-    depends: [flowsig_command, plugin, viewer],
+    depends: [flowsig_command, media_module, plugin, viewer],
     suite: 'examples',
     # They mostly wait, so others can run meanwhile.
     priority: 1,

@@ -7,6 +7,7 @@ fuzz_targets = {
   'packets': ['flowsig_key_verify', 'flowsig_key_verify_levels'],
   'pieces': [],
   'stream': [],
+  'tracks': ['flowsig_key_verify_levels'],
 }
 
 fuzz_deps = [commands_dep, test_pki_dep, weak_keys_dep]

@@ -31,6 +31,7 @@ foreach name, extra : {
   'chaining': [],
   'conformance': declare_dependency(link_args: '-Wl,--wrap=PKCS8_encrypt'),
   'edges': [],
+  'frames': test_pki_dep,
   'hashing': [],
   'flood': siege_dep,
   'kdf-cost': keyfiles_dep,

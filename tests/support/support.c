@@ -166,3 +166,23 @@ test_judge (
     *original = flowsig_packet_dup_data (judged);
   return flowsig_packet_get_verdict (judged);
 }
+
+GBytes *
+test_frame_new (FlowsigCodec codec, guint number)
+{
+  static const gchar *const starts[][2] = {
+    [FLOWSIG_CODEC_H264] = { "00000001 419a",
+        TEST_SPS TEST_PPS "00000001 658884" },
+    [FLOWSIG_CODEC_H265] = { "00000001 0201d0",
+        "00000001 40010c01 00000001 "
+        "42010101600000030090000003000003001ea0142061"
+        "6595 00000001 4401c172 00000001 2601af" },
+    [FLOWSIG_CODEC_VP8] = { "110000", "100000 9d012a a0006000" },
+    [FLOWSIG_CODEC_OPUS] = { "fc", "fc" },
+    [FLOWSIG_CODEC_AAC] = { "fff14c8001bffc 21", "fff14c8001bffc 21" },
+  };
+  g_autofree gchar *hex = g_strdup_printf (
+      "%s a5 %06x 80", starts[codec][number % 10 == 0], 0x808080 + number);
+
+  return test_bytes_from_hex (hex);
+}

@@ -48,6 +48,14 @@ GPtrArray *test_rtp_stream_new (TestRtp first, guint count);
  * between its extension elements. Any other packet comes back as it is. */
 GBytes *test_rtp_drop_padding (GBytes *packet);
 
+/* Parameter sets for 160 by 96 pixels, in hex, with start codes. */
+#define TEST_SPS "00000001 6742c00a da0a3640 "
+#define TEST_PPS "00000001 68ce3c80 "
+
+/* Enough of a frame for any parser but a decoder. Each 10th is a key frame,
+ * which in H.264 has its sets. AAC is in ADTS. */
+GBytes *test_frame_new (FlowsigCodec codec, guint number);
+
 /* `scheme` is NULL for the default. */
 FlowsigKey *test_key_new (const gchar *scheme);
 FlowsigKeyring *test_keyring_new (FlowsigKey *key);
