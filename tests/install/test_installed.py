@@ -65,6 +65,15 @@ class Programs(InstalledTest):
         self.assertEqual(len(sound), 20 * 1024)
         self.assertEqual(sound, play("identity"))
 
+    def test_frames(self):
+        self.output(
+            "gst-launch-1.0 -q audiotestsrc num-buffers=20 ! opusenc"
+            " ! flowframesign key-file=cam.key ! oggmux ! filesink location=tone.ogg"
+        )
+        self.assertIn(
+            "AUTHENTIC: all", self.output("flowsig verify --key cam.pub tone.ogg")
+        )
+
     def test_command(self):
         self.assert_installed(self.output("sh -c 'command -v flowsig'"))
         self.assertEqual(
