@@ -164,8 +164,9 @@ refuse_content (CaptureFile *file, GError **error)
           file->name, packers[i].program);
   }
   return flowsig_fail (error, FILE,
-      "%s is not a pcap, pcapng or RFC 4571 file; record packets with 'tcpdump "
-      "-w' or rtpstreampay, or convert another capture format with editcap",
+      "%s is not a pcap, pcapng or RFC 4571 file, nor media that this build "
+      "reads; record packets with 'tcpdump "
+      "-w' or rtpstreampay, or convert it with editcap or 'ffmpeg -c copy'",
       file->name);
 }
 
