@@ -414,12 +414,15 @@ set_up (Stress *stress)
 {
   static GstStaticPadTemplate any_sink = GST_STATIC_PAD_TEMPLATE (
       "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
+  /* Without one, GStreamer answers queries from caps that it has no ref on. */
+  static GstStaticPadTemplate any_source = GST_STATIC_PAD_TEMPLATE (
+      "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
 
   stress->pipeline = gst_parse_launch (
       "flowsign name=sign period=1 ! flowverify name=verify max-age=0", NULL);
   stress->sign = gst_bin_get_by_name (GST_BIN (stress->pipeline), "sign");
   stress->verify = gst_bin_get_by_name (GST_BIN (stress->pipeline), "verify");
-  stress->input = gst_pad_new ("src", GST_PAD_SRC);
+  stress->input = gst_pad_new_from_static_template (&any_source, "src");
   stress->output = gst_pad_new_from_static_template (&any_sink, "sink");
   stress->pushes = g_async_queue_new ();
   stress->arrivals = g_async_queue_new ();

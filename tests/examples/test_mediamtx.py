@@ -113,5 +113,5 @@ if __name__ == "__main__":
     harness.require_namespaces("true")
     harness.main(
         commands=["mediamtx", "ffmpeg", "nsenter"],
-        elements=["rtspclientsink", "x264enc", "opusenc", "checksumsink"],
+        elements=["rtmp2sink", "x264enc", "avenc_aac", "checksumsink"],
     )
