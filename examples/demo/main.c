@@ -202,6 +202,8 @@ main (int argc, char **argv)
   if (argc > 1)
     die ("The only option is --picture FILE.");
 
+  /* A spare thread that ends after OpenSSL's exit handler leaks its state. */
+  g_thread_pool_set_max_unused_threads (-1);
   gst_init (NULL, NULL);
   plugin = gst_plugin_load_file (PLUGIN_FILE, &error);
   die_on_error (error);
