@@ -115,11 +115,13 @@ feed (GstAppSrc *source, const gchar *path)
 
   g_assert_true (g_file_get_contents (path, &file, &size, NULL));
   for (gsize at = IVF_HEADER_SIZE; at < size;) {
-    guint32 length = GST_READ_UINT32_LE (file + at);
+    guint32 header[IVF_FRAME_HEADER_SIZE / 4];
+    memcpy (header, file + at, sizeof header);
+    guint32 length = GUINT32_FROM_LE (header[0]);
     GstBuffer *buffer =
         gst_buffer_new_memdup (file + at + IVF_FRAME_HEADER_SIZE, length);
 
-    GST_BUFFER_PTS (buffer) = GST_READ_UINT64_LE (file + at + 4) * TICK;
+    GST_BUFFER_PTS (buffer) = GUINT32_FROM_LE (header[1]) * TICK;
     gst_app_src_push_buffer (source, buffer);
     at += IVF_FRAME_HEADER_SIZE + length;
   }

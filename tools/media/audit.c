@@ -278,7 +278,9 @@ read_file (MediaAudit *audit, const gchar *path, gboolean shows_all,
 {
   g_autoptr (Container) container = containers->open (path, shows_all, error);
 
-  for (guint i = 0; container && i < container->n_tracks && !*error; i++)
+  if (!container)
+    return FALSE;
+  for (guint i = 0; i < container->n_tracks && !*error; i++)
     if (container->tracks[i].type != TRACK_DATA)
       get_lane (audit, &container->tracks[i], error);
   while (!*error && !is_interrupted (audit)) {

@@ -164,7 +164,7 @@ follow_recovery (FlowsigOrder *order, const GArray *units, gint64 count,
     return;
 
   guint32 frames = flowsig_bits_read_ue (&recovery, G_MAXUINT16);
-  gboolean is_exact = flowsig_bits_read_flag (&recovery);
+  gboolean is_exact = (gboolean) flowsig_bits_read_flag (&recovery);
   if (!is_exact || recovery.failed)
     return;
   order->frames_left = frames;

@@ -8,6 +8,7 @@
 
 #define MAX_PIXELS (16384 * 8704)
 #define MAX_REPEATS 8
+#define SURE_SCORE (AVPROBE_SCORE_MAX * 3 / 4)
 /* About 290 years, which keeps sums of times from overflowing. */
 #define MAX_TIME (G_GINT64_CONSTANT (1) << 53)
 
@@ -86,7 +87,7 @@ recognizes (const gchar *path, gboolean *is_readable)
 
   avio_closep (&io);
   *is_readable = score > 0 && find_format (found);
-  return score > (*is_readable ? AVPROBE_SCORE_RETRY : AVPROBE_SCORE_MIME);
+  return score > (*is_readable ? AVPROBE_SCORE_RETRY : SURE_SCORE);
 }
 
 static const guint8 *

@@ -32,9 +32,9 @@ typedef struct
 
 Muxer *muxer_create (Container *container, const gchar *path, const gchar *name,
     gint64 start, GError **error);
-gboolean muxer_write (Muxer *muxer, const Sample *sample, GError **error);
-gboolean muxer_finish (Muxer *muxer, GError **error);
-void muxer_free (Muxer *muxer);
+gboolean muxer_write (Muxer *self, const Sample *sample, GError **error);
+gboolean muxer_finish (Muxer *self, GError **error);
+void muxer_free (Muxer *self);
 
 /* Gives libav's last complaint as the reason, or else the code's meaning. */
 gboolean libav_fail (GError **error, gint code, const gchar *format, ...)
