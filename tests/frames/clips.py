@@ -60,7 +60,7 @@ def verify(line, status=0):
 
 def checksums(name, track="v", status=0, options=""):
     """Each decoded picture's or sound frame's MD5, in the order of showing."""
-    line = f"{options} -threads 1 -i {name} -map 0:{track} -autoscale 0 -fps_mode passthrough"
+    line = f"{options} -threads 1 -i {name} -map 0:{track} -noautoscale -fps_mode passthrough"
     text = ffmpeg(f"-max_error_rate 1 {line} -f framemd5 -", status).decode()
     return re.findall(r"^0,.*, ([0-9a-f]{32})", text, re.MULTILINE)
 

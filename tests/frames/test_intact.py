@@ -157,8 +157,10 @@ class Cases:
 
     def test_packet_loss(self):
         name = "h264" if self.codec == "h264" else "h265"
+        # Without a parser the caps come twice, and 1.22's rtph265depay leaks them.
+        parser = "" if name == "h264" else "h265parse !"
         middle = (
-            f"rtp{name}pay mtu=500 name=network ! rtp{name}depay"
+            f"{parser} rtp{name}pay mtu=500 name=network ! rtp{name}depay"
             f" ! video/x-{name},stream-format=byte-stream,alignment=nal"
             f" ! {verifier('pass')} ! {DECODERS[self.codec]} max-threads=1"
         )
