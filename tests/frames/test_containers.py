@@ -62,15 +62,16 @@ class Codec:
         for container in cls.containers:
             remux(f"{cls.codec}-signed.mkv", f"{cls.codec}.{container}")
 
-    def assert_whole(self, name, options="--complete --strict"):
+    def assert_whole(self, name, options="--complete --strict", may_skip=False):
         report = verify(f"{options} {name}", status=None)
         self.assertEqual(report["outcome"], "authentic", report["summary"])
-        self.assertEqual(
-            (report["verified"], report["intact"]), (report["frames"],) * 2
-        )
+        skipped = report["streams"][0]["runs"][0]["first-number"]
+        self.assertIn(skipped, (0, may_skip))
+        self.assertEqual(report["verified"], report["frames"])
+        self.assertEqual(report["intact"], report["frames"] - skipped)
         # MP4 muxers can end their edit list before Opus's last, padded, frame.
         spare = self.codec == "opus" and name.endswith("mp4")
-        self.assertIn(self.count - report["frames"], (0, spare))
+        self.assertIn(self.count - skipped - report["frames"], (0, spare))
 
     def pairs(self, containers):
         return itertools.product(containers, repeat=2)
@@ -109,7 +110,9 @@ class Codec:
                     f" ! {self.parser} ! {GSTREAMER[second][1]}"
                     f" ! filesink location=copy.{second}"
                 )
-                self.assert_whole(f"copy.{second}")
+                # A newer qtdemux leaves out the frame that only primes the decoder.
+                may_skip = self.track == "a" and first.endswith("mp4")
+                self.assert_whole(f"copy.{second}", may_skip=may_skip)
 
 
 class H264(Codec, unittest.TestCase):

@@ -157,10 +157,11 @@ class Cases:
 
     def test_packet_loss(self):
         name = "h264" if self.codec == "h264" else "h265"
-        # Without a parser the caps come twice, and 1.22's rtph265depay leaks them.
-        parser = "" if name == "h264" else "h265parse !"
+        # 1.22's rtph265depay leaks its caps when the payloader's change.
+        caps = f"application/x-rtp,media=video,clock-rate=90000,encoding-name={name.upper()}"
         middle = (
-            f"{parser} rtp{name}pay mtu=500 name=network ! rtp{name}depay"
+            f"rtp{name}pay mtu=500 name=network"
+            f" ! capssetter replace=true caps={caps} ! rtp{name}depay"
             f" ! video/x-{name},stream-format=byte-stream,alignment=nal"
             f" ! {verifier('pass')} ! {DECODERS[self.codec]} max-threads=1"
         )
