@@ -42,6 +42,7 @@ cpg_dep = dependency('libcpg', required: get_option('corosync').require(
 
 subdir('lib')
 subdir('gst')
+subdir('web')
 subdir('tools')
 subdir('wireshark')
 if get_option('examples').allowed()
@@ -61,6 +62,7 @@ summary({
   'Introspection data': build_introspection,
   'Reading captures': pcap_dep.found(),
   'Reading media files': avformat_dep.found(),
+  'The browser player and file page': have_web,
   'JSON output': json_dep.found(),
   'Group key agreement': have_groups,
   'flowencrypt and flowdecrypt': cpg_dep.found(),

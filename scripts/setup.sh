@@ -108,6 +108,19 @@ require() {
   install_packages "${packages[@]}"
 }
 
+# add_mediamtx: puts it on PATH, from conda-forge if it is not there.
+add_mediamtx() {
+  local prefix=$root/build-mediamtx
+  has_command mediamtx && return
+  if [[ ! -e $prefix/bin/mediamtx ]]; then
+    has_command micromamba &&
+      echo 'flowsig: getting MediaMTX from conda-forge.' &&
+      micromamba create --yes --quiet --prefix "$prefix" --override-channels \
+        --channel conda-forge mediamtx || return
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
 is_configured() {
   [[ -f $1/build.ninja ]]
 }

@@ -31,5 +31,8 @@ subdir('pipelines')
 subdir('frames')
 subdir('independent')
 subdir('examples')
+if have_web and avformat_dep.found() and json_dep.found()
+  subdir('web')
+endif
 subdir('benchmarks')
 subdir('fuzz')

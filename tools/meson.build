@@ -110,6 +110,8 @@ public_commands = static_library('flowsig-public-commands',
   'sign.c',
   'verify.c',
   c_args: [have_json, '-DHAVE_LIBPCAP=@0@'.format(pcap_dep.found().to_int()),
+    '-DPAGE="@0@"'.format(have_web ? get_option('prefix') / page_folder / 'verify.html'
+      : 'verify.html, which a build with -Dweb=enabled installs'),
     '-DMODULE_NAME="media.so"',
     '-DMODULE_FOLDER="@0@"'.format(get_option('prefix') / module_folder)],
   include_directories: [public_include, private_include],

@@ -230,7 +230,9 @@ command_verify (gint argc, gchar **argv)
           "Checks the RTP in a pcap, pcapng or RFC 4571 file, or the frames in "
           "MP4,\nMatroska, WebM, MPEG-TS, FLV and raw streams. Several media "
           "files, or a\nfolder of them, are one recording.\nExits with 0 if "
-          "all of it is authentic, 1 if not, and 2 if it cannot be checked.",
+          "all of it is authentic, 1 if not, and 2 if it cannot be checked."
+          "\n\nWhoever lacks this command can check a clip in a browser, "
+          "with\n" PAGE,
           entries))
     return EXIT_UNUSABLE;
   const gchar *misuse = find_misuse (&options, argc);

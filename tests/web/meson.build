@@ -1,0 +1,31 @@
+# Debian's Selenium and gi are for the system's Python.
+web_python = disabler()
+foreach name : ['/usr/bin/python3', 'python3']
+  found = find_program(name, required: false)
+  if not web_python.found() and found.found()
+    if run_command(found, '-c', 'import gi, selenium', check: false).returncode() == 0
+      web_python = found
+    endif
+  endif
+endforeach
+
+web_env = frame_env + {
+  'FLOWSIG_WEB': meson.project_build_root() / 'web',
+  'FLOWSIG_PLUGIN': plugin.full_path(),
+}
+
+foreach name : ['agreement', 'demo', 'library', 'live', 'page', 'verifier']
+  test('web-' + name, web_python,
+    args: ['-B', files('test_' + name + '.py')],
+    env: web_env,
+    depends: [frame_programs, web],
+    suite: 'web',
+    priority: 1,
+    timeout: 900)
+endforeach
+
+benchmark('browser', web_python,
+  args: ['-B', files('benchmark.py')],
+  env: web_env,
+  depends: [frame_programs, web],
+  timeout: 1800)

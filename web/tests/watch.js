@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// Watches from outside the library what a browser decodes, shows and plays.
+const connections = [];
+
+window.RTCPeerConnection = class extends RTCPeerConnection {
+  constructor(...given) {
+    super(...given);
+    connections.push(this);
+  }
+};
+
+window.shown = { genuine: 0, forged: 0 };
+
+window.watch = (video) => {
+  const context = new OffscreenCanvas(8, 8).getContext("2d", { willReadFrequently: true });
+  video.requestVideoFrameCallback(function count() {
+    context.drawImage(video, 0, 0, 8, 8);
+    const [red, green] = context.getImageData(0, 0, 1, 1).data;
+    window.shown[red > green + 50 ? "forged" : "genuine"]++;
+    video.requestVideoFrameCallback(count);
+  });
+};
+
+/** Of the latest connection. */
+window.getInbound = async (kind) =>
+  [...(await connections.at(-1).getStats()).values()].find(
+    (stats) => stats.type === "inbound-rtp" && stats.kind === kind,
+  ) ?? {};
+
+window.listExtensions = () => connections.at(-1).localDescription.sdp.match(/^a=extmap:.*/gm) ?? [];
+
+window.addPlayer = async (attributes) => {
+  await import("/player.js");
+  const player = (window.player = document.createElement("flowsig-player"));
+  for (const [name, value] of Object.entries(attributes)) player.setAttribute(name, value);
+  window.gate = player;
+  window.describe = () => [player.status, player.stats];
+  window.watch(player.shadowRoot.querySelector("video"));
+  document.body.append(player);
+};
+
+/** As an application with a connection of its own would. */
+window.answer = async (keys, sdp, { isProtectedLate, isUncleaned }) => {
+  const { Gate } = await import("/index.js");
+  const gate = (window.gate = await Gate.create({ keys }));
+  const connection = new RTCPeerConnection(isProtectedLate ? {} : Gate.configuration);
+  const video = Object.assign(document.createElement("video"), { autoplay: true, muted: true });
+  window.describe = () => [gate.stats, window.failure, connection.connectionState];
+  gate.onerror = ({ message }) => (window.failure = message);
+  window.protect = () => gate.protect(connection.getTransceivers()[0]);
+  window.unprotect = () => (connection.getReceivers()[0].transform = null);
+  if (!isProtectedLate) connection.ontrack = ({ transceiver }) => gate.protect(transceiver);
+  video.srcObject = gate.stream;
+  window.watch(document.body.appendChild(video));
+
+  await connection.setRemoteDescription({
+    type: "offer",
+    sdp: isUncleaned ? sdp : Gate.cleanOffer(sdp),
+  });
+  await connection.setLocalDescription();
+  return connection.localDescription.sdp;
+};
