@@ -68,7 +68,7 @@ def record(keys: Path, path: Path, is_tampered: bool) -> None:
     pipeline = Gst.parse_launch(
         f"""{describe_video("cam", keys, frames)} ! video/x-h264,stream-format=avc ! appsink name=cam sync=false
         {describe_video("forger", keys, frames)} ! video/x-h264,stream-format=avc ! appsink name=forger sync=false
-        appsrc name=edited format=time ! mux.video_0
+        appsrc name=edited format=time handle-segment-change=true ! mux.video_0
         mp4mux name=mux ! filesink name=file async=false
         {describe_sound("cam", keys, f"num-buffers={50 * SECONDS}")} ! queue ! mux."""
     )

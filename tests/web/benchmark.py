@@ -2,6 +2,7 @@
 """In Chromium: the time to verify a 1080p frame, and the file page's memory for 1 GB."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -66,16 +67,15 @@ def list_family(pid):
 
 
 def get_megabytes(page):
-    """What all the browser's processes have written to: not code, and no file's cache."""
-    total = 0
-    for pid in list_family(page.service.process.pid)[1:]:
-        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-        total += sum(
-            int(line.split()[1])
-            for line in lines
-            if line.startswith(("Pss_Anon", "Pss_Shmem"))
-        )
-    return total * 1024 / 1e6
+    """For each of the browser's processes, what it has written to: no code, and no file's cache."""
+    rollups = [
+        Path(f"/proc/{pid}/smaps_rollup").read_text()
+        for pid in list_family(page.service.process.pid)[1:]
+    ]
+    return [
+        sum(map(int, re.findall(r"Pss_(?:Anon|Shmem): *(\d+)", text))) * 1024 / 1e6
+        for text in rollups
+    ]
 
 
 def measure_file():
@@ -93,22 +93,26 @@ def measure_file():
 
     with browser.Browser() as page:
         page.get(browser.PAGE)
-        peak = idle = get_megabytes(page)
+        samples = [get_megabytes(page)]
         steps = set()
         page.find("#keys").send_keys(os.path.abspath("cam.pub"))
         start = time.monotonic()
         page.find("#clip").send_keys(os.path.abspath("large.mp4"))
         while not page.run("return document.getElementById('progress').hidden"):
             steps.add(page.run("return document.getElementById('progress').value"))
-            peak = max(peak, get_megabytes(page))
+            samples.append(get_megabytes(page))
             time.sleep(0.25)
         seconds = time.monotonic() - start
         assert page.get_report()["outcome"] == "authentic"
     print(
         f"{os.path.getsize('large.mp4') / 1e9:.2f} GB: {seconds:.1f} s, {seconds / peer:.1f} times the command ({peer:.1f} s),"
-        f" with {len(steps)} steps of the progress bar seen\nMemory: {peak:.0f} MB at most, of which {idle:.0f} MB before the check"
+        f" with {len(steps)} steps of the progress bar seen"
     )
-    return peak - idle < MAX_MEMORY_MB
+    tab, whole = max(map(max, samples)), max(map(sum, samples))
+    print(
+        f"Memory at most: {tab:.0f} MB in the page's process, and {whole:.0f} MB in all of Chromium's, which began with {sum(samples[0]):.0f} MB"
+    )
+    return tab < MAX_MEMORY_MB
 
 
 def main():

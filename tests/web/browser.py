@@ -77,10 +77,14 @@ class Browser(webdriver.Chrome):
         if self.current_url != PAGE:
             self.get(PAGE)
         self.run(
-            "for (const input of document.querySelectorAll('#inputs input')) input.value = ''"
+            "for (const input of document.querySelectorAll('#inputs input')) input.value = input.checked = ''"
         )
         for name, value in settings.items():
-            self.run("document.getElementById(given[0]).value = given[1]", name, value)
+            self.run(
+                "document.getElementById(given[0])[given[1] === true ? 'checked' : 'value'] = given[1]",
+                name,
+                value,
+            )
         self.find("#keys").send_keys("\n".join(map(os.path.abspath, keys)))
         self.find("#clip").send_keys(os.path.abspath(clip))
         return self.wait(

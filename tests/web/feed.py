@@ -96,19 +96,37 @@ class Feed:
 
 
 class PeerFeed(Feed):
-    """VP8 from a webrtcbin, which makes the offer."""
+    """From a webrtcbin, which makes the offer. It can add a forgery under a second SSRC."""
 
-    def __init__(self, extension=""):
-        caps = f"application/x-rtp,media=video,encoding-name=VP8,clock-rate=90000,payload=96{extension}"
+    def __init__(self, codec, extension):
+        media = {
+            "vp8": "media=video,encoding-name=VP8,clock-rate=90000,payload=96",
+            "opus": "media=audio,encoding-name=OPUS,clock-rate=48000,payload=97,encoding-params=(string)2",
+        }[codec]
+        self.has_second = False
+        sink = "sync=false async=false emit-signals=true"
         super().__init__(
-            ["vp8"],
-            f'capsfilter caps="{caps}" ! netsim name=network ! peer.',
-            "webrtcbin name=peer",
+            [codec],
+            f"application/x-rtp,ssrc=(uint)1 ! appsink name=first {sink}",
+            f"""appsrc name=both is-live=true format=time do-timestamp=true
+            caps="application/x-rtp,{media},ssrc=(uint)1{extension}"
+            ! netsim name=network ! webrtcbin name=peer
+            {describe_source(codec, False)} ! {ENCODERS[codec]} ! {PAYLOADERS[codec]}
+            ! application/x-rtp,ssrc=(uint)2 ! appsink name=second {sink}""",
         )
+        for name in ("first", "second"):
+            self.pipeline.get_by_name(name).connect("new-sample", self.forward)
         self.peer = self.pipeline.get_by_name("peer")
         # With GStreamer 1.22, an agent is freed when Python lets go of it.
         self.ice = self.peer.get_property("ice-agent")
         self.ice.get_property("agent").set_property("upnp", False)
+
+    def forward(self, sink):
+        buffer = sink.emit("pull-sample").get_buffer()
+        if self.has_second or sink.name == "first":
+            packet = Gst.Buffer.new_wrapped(buffer.extract_dup(0, buffer.get_size()))
+            self.pipeline.get_by_name("both").emit("push-buffer", packet)
+        return Gst.FlowReturn.OK
 
     def call(self, signal, *arguments):
         promise = Gst.Promise.new()

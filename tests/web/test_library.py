@@ -356,6 +356,45 @@ class Certificates(unittest.TestCase):
             {"unknown-key"},
         )
 
+    def test_a_bare_key_does_not_undo_its_certificates_refusal(self):
+        issue("cam", "root", key="cam.key")
+        Path("both.pem").write_text(
+            Path("cam.pub").read_text() + Path("cam.crt").read_text()
+        )
+        self.assertEqual(
+            set(get_verdicts({"keys": "both.pem", "expectedName": "door"}, *sign())),
+            {"unknown-key"},
+        )
+
+    def test_the_page_takes_no_sender_for_a_ca_unless_told(self):
+        self.addCleanup(browser.shared().get, browser.serve())
+        issue("gate", None, "basicConstraints=CA:TRUE")
+        issue("cam", "gate", subject="vault", key="cam.key")
+        sign("cam")
+        self.assertIn(
+            "Signed with another key", browser.shared().check("signed.mp4", "gate.crt")
+        )
+        self.assertRegex(
+            browser.shared().check("signed.mp4", "gate.crt", ca=True),
+            r"^Authentic\s+All.*“vault”",
+        )
+
+    def test_chains_that_add_nobody_are_rationed(self):
+        """On a clock that takes two seconds for each reading, one uses up the ration."""
+        issue("twin", None, CA, "root")
+        samples = []
+        for issuer in ("twin", "root"):
+            issue("cam", issuer, key="cam.key")
+            config, own = sign("cam")
+            samples += own
+        self.addCleanup(browser.shared().get, browser.serve())
+        browser.shared().run("let time = 0; performance.now = () => (time += 2000)")
+        verdicts = get_verdicts(
+            {"ca": "root.crt", "maxAge": 0}, config, samples + own * 9
+        )
+        self.assertEqual(verdicts[10], "unknown-key")
+        self.assertIn("authentic", verdicts)
+
     def test_the_page_finds_a_name_for_sound_alone(self):
         self.addCleanup(browser.shared().get, browser.serve())
         issue("cam", "root", subject="gate", key="cam.key")

@@ -18,6 +18,7 @@ rtsp: false
 rtmp: false
 hls: false
 srt: false
+readTimeout: 100s
 webrtcAddress: 127.0.0.1:8889
 paths:
   cam:
@@ -183,6 +184,13 @@ class Player(LiveTest):
         self.page.run("player.setAttribute('expected-name', 'door')")
         self.await_state("refused", "the expected name")
 
+    def test_a_silent_server_is_asked_again(self):
+        self.play(keys=self.key)
+        self.await_more("shown.genuine", 10)
+        self.feed.mode = "nothing"
+        self.await_state("frozen", "sends nothing")
+        self.recover()
+
     def test_an_old_stream_is_refused(self):
         self.play("period=500", keys=self.key, context="other")
         self.await_state("refused", "another context")
@@ -210,8 +218,8 @@ class Player(LiveTest):
 
 
 class OwnConnection(LiveTest):
-    def connect(self, extension="", **mistakes):
-        self.feed = PeerFeed(extension)
+    def connect(self, extension="", codec="vp8", **mistakes):
+        self.feed = PeerFeed(codec, extension)
         self.addCleanup(self.feed.stop)
         waiting = WebDriverWait(self.feed, browser.PATIENCE_SECONDS, 0.05)
         waiting.until(PeerFeed.is_ready)
@@ -258,6 +266,33 @@ class OwnConnection(LiveTest):
             [0, 0, 0],
         )
 
+    def test_a_second_ssrc_is_verified_too(self):
+        for codec, kind, count in (
+            ("opus", "audio", "jitterBufferEmittedCount"),
+            ("vp8", "video", "framesDecoded"),
+        ):
+            with self.subTest(codec):
+                self.connect(codec=codec)
+                self.await_more(f"gate.stats.{kind}.passed", 10)
+                self.feed.has_second = True
+                self.await_more(f"gate.stats.{kind}.unsigned", 40)
+                self.assertFalse(
+                    self.page.run(f"return (await getInbound('{kind}', 2)).{count}")
+                )
+                self.assertEqual(
+                    self.page.run("return [shown.forged, window.failure]"), [0, None]
+                )
+                self.feed.has_second = False
+                self.await_more(f"gate.stats.{kind}.passed", 10)
+
+    def test_only_key_frames_pass_while_the_browser_loses_them(self):
+        self.connect()
+        self.await_more("shown.genuine", 10)
+        self.page.run("hideKeyFrames(true)")
+        self.await_more("gate.stats.video.authentic - gate.stats.video.passed", 25)
+        self.page.run("hideKeyFrames(false)")
+        self.await_more("shown.genuine", 60)
+
     def test_taking_the_transform_away_closes_the_gate(self):
         self.connect()
         self.await_more("shown.genuine", 10)
@@ -267,7 +302,7 @@ class OwnConnection(LiveTest):
 
     def test_a_server_cannot_turn_the_picture(self):
         self.connect(",extmap-4=urn:3gpp:video-orientation", isUncleaned=True)
-        self.assertIn("cleanOffer", self.page.wait("window.failure"))
+        self.assertIn("Gate.clean()", self.page.wait("window.failure"))
         self.assertEqual(self.page.run("return shown.genuine"), 0)
         self.connect(",extmap-4=urn:3gpp:video-orientation")
         self.await_more("shown.genuine", 10)

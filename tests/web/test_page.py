@@ -5,6 +5,7 @@ import base64
 import json
 import random
 import shutil
+import struct
 import unittest
 from pathlib import Path
 
@@ -122,6 +123,53 @@ class Verdicts(PageTest):
                 self.assertIn(words, self.page.check(clip, key))
         self.assertRegex(
             self.page.check("door.mp4", "cam.pub", context="door"), "^Authentic"
+        )
+
+    def test_a_file_that_players_read_otherwise_is_refused(self):
+        good, stream = (
+            Path("good.mp4").read_bytes(),
+            ffmpeg("-i forged.mp4 -c copy -f mpegts -"),
+        )
+        ffmpeg("-i good.mp4 -c copy good.mkv")
+        matroska = Path("good.mkv").read_bytes()
+        for data in (
+            struct.pack(">I4s", 188 + len(stream), b"styp")
+            + bytes(180)
+            + stream
+            + good,
+            good.replace(b"ftypisom", b"ftypjp2 "),
+            good + b"mhlrMPEG",
+            matroska.replace(b"matroska", b"matrosk_", 1),
+        ):
+            Path("two-faced").write_bytes(data)
+            self.assertIn("not an MP4", self.page.check("two-faced", "cam.pub"))
+
+    def test_what_a_demuxer_passes_over_is_refused(self):
+        write_mp4("codecs.mp4", {}, second_codec=True)
+        data = Path("codecs.mp4").read_bytes()
+        at = data.index(b"moov") - 4
+        complaints = struct.pack(">I4s8x", 16, b"stco") * 1100
+        size = struct.pack(
+            ">I", struct.unpack_from(">I", data, at)[0] + len(complaints)
+        )
+        Path("codecs.mp4").write_bytes(
+            data[:at] + size + b"moov" + complaints + data[at + 8 :]
+        )
+        self.assertIn("changes its codec", self.page.check("codecs.mp4", "cam.pub"))
+
+        # A track's name makes room for a ContentEncodings that says zlib.
+        ffmpeg(
+            "-i good.mp4 -c copy -write_crc32 0 -metadata:s:v title=0123456789 named.mkv"
+        )
+        zlib = bytes.fromhex("6d808a 624087 503484 42548100")
+        edit("named.mkv", b"\x53\x6e\x8a0123456789", zlib, "zlib.mkv")
+        self.assertIn("compressed", self.page.check("zlib.mkv", "cam.pub"))
+
+    def test_a_name_cannot_end_its_quotation(self):
+        name = shutil.copy("plain.mp4", "a” is in doubt, nor “b.mp4")
+        self.assertIn(
+            "Nothing in “a' is in doubt, nor 'b.mp4” is proved",
+            self.page.check(name, "cam.pub"),
         )
 
     def test_keys_as_people_save_them(self):

@@ -140,6 +140,9 @@ export class FlowsigPlayer extends HTMLElement {
     const failure = new Promise<never>((_, reject) => (gate.onerror = reject));
     try {
       signal.throwIfAborted();
+      signal.addEventListener("abort", () => {
+        gate.close();
+      });
       this.#gate = gate;
       this.#video.srcObject = gate.stream;
       this.#video.requestVideoFrameCallback(onPicture);

@@ -5,3 +5,8 @@ import { hex, utf8 } from "./bytes.js";
 export function printable(text: string): string {
   return text.replace(/\p{C}/gu, (character) => hex(utf8(character)).replace(/../g, "\\x$&"));
 }
+
+/** A name cannot end its quotation early, and so go on as our own words. */
+export function quote(name: string): string {
+  return `“${printable(name).replace(/["“”„‟«»″ʺˮ＂〝〞\p{Zl}\p{Zp}]|[‘’']{2,}/gu, "'")}”`;
+}

@@ -9,6 +9,18 @@ window.RTCPeerConnection = class extends RTCPeerConnection {
   }
 };
 
+/** Makes the statistics say what they would if the browser dropped each key frame. */
+window.hideKeyFrames = (isHidden) => {
+  const connection = connections.at(-1);
+  delete connection.getStats;
+  const getStats = connection.getStats.bind(connection);
+  if (isHidden)
+    connection.getStats = async () =>
+      new Map(
+        [...(await getStats())].map(([id, stats]) => [id, { ...stats, keyFramesDecoded: 0 }]),
+      );
+};
+
 window.shown = { genuine: 0, forged: 0 };
 
 window.watch = (video) => {
@@ -22,9 +34,10 @@ window.watch = (video) => {
 };
 
 /** Of the latest connection. */
-window.getInbound = async (kind) =>
+window.getInbound = async (kind, ssrc) =>
   [...(await connections.at(-1).getStats()).values()].find(
-    (stats) => stats.type === "inbound-rtp" && stats.kind === kind,
+    (stats) =>
+      stats.type === "inbound-rtp" && stats.kind === kind && stats.ssrc === (ssrc ?? stats.ssrc),
   ) ?? {};
 
 window.listExtensions = () => connections.at(-1).localDescription.sdp.match(/^a=extmap:.*/gm) ?? [];
@@ -47,15 +60,15 @@ window.answer = async (keys, sdp, { isProtectedLate, isUncleaned }) => {
   const video = Object.assign(document.createElement("video"), { autoplay: true, muted: true });
   window.describe = () => [gate.stats, window.failure, connection.connectionState];
   gate.onerror = ({ message }) => (window.failure = message);
-  window.protect = () => gate.protect(connection.getTransceivers()[0]);
+  window.protect = () => gate.attach(connection);
   window.unprotect = () => (connection.getReceivers()[0].transform = null);
-  if (!isProtectedLate) connection.ontrack = ({ transceiver }) => gate.protect(transceiver);
+  if (!isProtectedLate) gate.attach(connection);
   video.srcObject = gate.stream;
   window.watch(document.body.appendChild(video));
 
   await connection.setRemoteDescription({
     type: "offer",
-    sdp: isUncleaned ? sdp : Gate.cleanOffer(sdp),
+    sdp: isUncleaned ? sdp : Gate.clean(sdp),
   });
   await connection.setLocalDescription();
   return connection.localDescription.sdp;

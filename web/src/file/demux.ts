@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Reads a clip's samples. Its errors are for the person who brought the clip.
-import { type Bytes, equal, hex } from "../bytes.js";
+import { type Bytes, equal } from "../bytes.js";
+import { findFormat } from "./format.js";
 import type { Library } from "./libav.js";
 import { type FileTrack, findSideData, readTrack, type SideData } from "./tracks.js";
 
@@ -11,6 +12,16 @@ const SKIP_SAMPLES = 11;
 const BLOCK_ADDITIONAL = 15;
 const FLAG_CORRUPT = 2;
 const FLAG_DISCARD = 4;
+
+/** A demuxer only complains of these, and reads on without what a player would show. */
+const PASSED_OVER = {
+  "multiple fourcc":
+    "A track of this file changes its codec, and some players show what follows, which " +
+    "cannot be read here. Check the files that it was joined from.",
+  "Unsupported encoding type":
+    "A track of this file is compressed or encrypted, which cannot be read here. Check it " +
+    "with the flowsig command.",
+};
 
 /** Times are in microseconds from the file's start. */
 export interface Sample {
@@ -26,17 +37,6 @@ export interface Sample {
   isCutShort: boolean;
   /** It comes with more picture data, such as transparency. */
   hasAdditions: boolean;
-}
-
-async function findFormat(file: Blob): Promise<"mov" | "matroska"> {
-  const head = new Uint8Array(await file.slice(0, 8).arrayBuffer());
-  const box = String.fromCharCode(...head.subarray(4));
-  if (hex(head).startsWith("1a45dfa3")) return "matroska";
-  if (/ftyp|styp|moov|moof|mdat|free|skip|wide/.test(box)) return "mov";
-  throw new Error(
-    "This is not an MP4, Matroska or WebM file. If it is a video, check it with the flowsig " +
-      "command, or repack it unchanged with 'ffmpeg -i IN -c copy OUT.mkv'.",
-  );
 }
 
 export class Demuxer {
@@ -68,7 +68,7 @@ export class Demuxer {
     const { libav, log } = library;
     const format = await findFormat(file);
     const options = await libav.av_dict_set_js(0, "ignore_editlist", showsAll ? "1" : "0", 0);
-    log.length = 0;
+    log.clear();
     await libav.av_log_set_level(libav.AV_LOG_WARNING);
     const name = await library.mount(file);
     const context = await libav.avformat_open_input_js(
@@ -82,12 +82,9 @@ export class Demuxer {
         "This file is damaged: its index is missing or cannot be read, so no player opens it. " +
           "Copy it again from where it was recorded.",
       );
-    // MP4's demuxer skips the samples of a track's second codec, and only warns.
-    if (log.splice(0).some((line) => line.startsWith("multiple fourcc")))
-      throw new Error(
-        "A track of this file changes its codec, and some players show what follows, which " +
-          "cannot be read here. Check the files that it was joined from.",
-      );
+    for (const [complaint, refusal] of Object.entries(PASSED_OVER))
+      if ([...log].some((line) => line.startsWith(complaint))) throw new Error(refusal);
+    log.clear();
     const demuxer = new Demuxer(library, context, file.size, format === "mov");
     await demuxer.#study();
     return demuxer;
@@ -128,7 +125,8 @@ export class Demuxer {
     const { libav, log } = this.library;
     for (; ; this.isCutOff = true) {
       const result = await libav.av_read_frame(this.context, this.#packet);
-      const complaint = log.splice(0).at(-1);
+      const complaint = [...log].at(-1);
+      log.clear();
       if (complaint && this.#hasEnded()) this.isCutOff = true;
       else this.damage ??= complaint;
       if (this.#indexed-- > 0 && result < 0) continue;

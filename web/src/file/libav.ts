@@ -14,12 +14,12 @@ export interface Library {
   peek(base: number, member: keyof typeof OFFSETS, word?: number): number;
   /** Returns the name to open it by. */
   mount(file: Blob): Promise<string>;
-  /** What the demuxers have logged since it was last emptied. */
-  log: string[];
+  /** The demuxers' complaints since it was last cleared. Leaving numbers out keeps them few. */
+  log: Set<string>;
 }
 
 export async function loadLibrary(): Promise<Library> {
-  const log: string[] = [];
+  const log = new Set<string>();
   const files: Blob[] = [];
   const libav = await LibAV.LibAV({
     noworker: true,
@@ -35,7 +35,7 @@ export async function loadLibrary(): Promise<Library> {
           }),
         printErr(line: string) {
           const text = /^\[(?:mov|matroska),\S+ @ \S+\] (.*)/.exec(line)?.[1];
-          if (text && log.length < 1000) log.push(text);
+          if (text) log.add(text.replace(/\d[\da-fx]*/gi, "N").slice(0, 80));
         },
       }),
   });

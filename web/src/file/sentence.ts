@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The verdict in one sentence that can be quoted alone, and what to do about it.
+import { quote } from "../printable.js";
 import { FAILURES, type Kind, KINDS, LOSSES, type Report, type Run } from "./report.js";
 import { count, describeCount, describePlace, describeTime, list } from "./words.js";
 
@@ -15,7 +16,7 @@ type Facts = Omit<Report, "summary" | "notes">;
 
 export function describeSigner({ name, fingerprint }: Pick<Run, "name" | "fingerprint">): string {
   const key = `key ${fingerprint.slice(0, 32)}`;
-  return name === null ? `the holder of ${key}` : `“${name}” (${key})`;
+  return name === null ? `the holder of ${key}` : `${quote(name)} (${key})`;
 }
 
 function describeSigning({ streams }: Facts): string {
@@ -63,7 +64,7 @@ function describeNothingProved(report: Facts, clip: string, problem: string | un
   if (hint)
     return word(
       "Signed with another key",
-      `Ask the sender for the public key or certificate whose fingerprint begins with ${hint}.`,
+      `Ask the sender for the public key or certificate whose fingerprint begins with ${hint}. If you gave its CA's certificate, say so under More settings.`,
     );
   if (report.unsigned < report.frames)
     return word(
@@ -90,7 +91,7 @@ export function describeReport(
   reservations: string[],
   problem: string | undefined,
 ): Wording {
-  const clip = `“${report.file}”`;
+  const clip = quote(report.file);
   if (report.verified === 0) return describeNothingProved(report, clip, problem);
   const signing = describeSigning(report);
   const flaws = [...describeKinds(report, FAILURES), ...describeKinds(report, LOSSES)];

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // The file page's worker. Each one checks one clip.
 import { expose } from "comlink";
-import { printable } from "../printable.js";
+import { quote } from "../printable.js";
 import { createJudge, oneAtATime } from "../settings.js";
 import { getMessage } from "../spawn.js";
+import { isCa } from "../trust/certificate.js";
 import { readItems } from "../trust/load.js";
 import type { KeySource } from "../types.js";
 import { Audit } from "./audit.js";
@@ -18,6 +19,8 @@ const PROGRESS_MS = 100;
 export interface Request {
   clip: File;
   keyFiles: File[];
+  /** Their certificates are those of CAs, even where they do not say so. */
+  areCas: boolean;
   expectedName: string;
   context: string;
 }
@@ -28,18 +31,20 @@ export interface Result extends Conclusion {
 }
 
 /** The page has one place for all that is trusted. A file counts as a CA's if all of its
- * certificates may be, so that a sender's chain trusts that sender alone. */
-function readKeyFile(file: File): { keys: KeySource[]; ca: KeySource[] } {
+ * certificates are, so that a sender's chain trusts that sender alone. */
+function readKeyFile(file: File, areCas: boolean): { keys: KeySource[]; ca: KeySource[] } {
   const [reader, head] = [new FileReaderSync(), file.slice(0, MAX_KEY_FILE + 1)];
   const text = reader.readAsText(head);
   const source = text.includes("-----BEGIN")
     ? text
     : new Uint8Array(reader.readAsArrayBuffer(head));
   try {
-    const isCa = readItems(source).every(({ certificate }) => certificate?.basic?.cA);
-    return { keys: [source], ca: isCa ? [source] : [] };
+    const isOfCa = readItems(source).every(
+      ({ certificate }) => certificate && (areCas || isCa(certificate)),
+    );
+    return { keys: [source], ca: isOfCa ? [source] : [] };
   } catch (cause) {
-    throw new Error(`“${printable(file.name)}” cannot be used. ${getMessage(cause)}`, { cause });
+    throw new Error(`${quote(file.name)} cannot be used. ${getMessage(cause)}`, { cause });
   }
 }
 
@@ -49,7 +54,7 @@ let source: Source | undefined;
 const api = {
   async check(request: Request, tell: (part: number) => void): Promise<Result> {
     const { clip, expectedName, context } = request;
-    const files = request.keyFiles.map(readKeyFile);
+    const files = request.keyFiles.map((file) => readKeyFile(file, request.areCas));
     const [keys, ca] = [files.flatMap((file) => file.keys), files.flatMap((file) => file.ca)];
     const judge = await createJudge({ keys, ca, expectedName, context });
     const library = await loadLibrary();

@@ -6,6 +6,7 @@ import { type Outcome, toFrame, Track } from "../frame/track.js";
 import type { Judge } from "../proof/judge.js";
 import { Recent } from "../recent.js";
 import type { FrameNotice } from "../types.js";
+import { type Decoder, getDecoder } from "./decoder.js";
 
 const KEY_FRAME_REQUEST_MS = 1000;
 /** How long, and how many, frames wait for an earlier one that is being sent again. */
@@ -21,7 +22,7 @@ type Encoded = RTCEncodedVideoFrame | RTCEncodedAudioFrame;
 export interface Transformer {
   readable: ReadableStream<Encoded>;
   writable: WritableStream<Encoded>;
-  options: { id: number };
+  options: { id: number; connection: number };
   sendKeyFrameRequest(): Promise<unknown>;
 }
 
@@ -44,6 +45,8 @@ export class Filter {
   readonly #writer: WritableStreamDefaultWriter<Encoded>;
   #codec: CodecName | undefined;
   #track: Track | undefined;
+  /** The one that got the last frame. Each SSRC has its own. */
+  #decoder: Decoder | undefined;
   #held: Held[] = [];
   #timer: number | undefined;
   #requestedAt = -Infinity;
@@ -122,10 +125,10 @@ export class Filter {
     const outcomes = await track.push(new Uint8Array(frame.data), now);
     outcomes.push(...(await track.push(undefined, now)));
 
-    // The decoder takes one picture at a time.
     const [outcome, ...others] = outcomes.filter(({ data }) => data);
-    if (others.length > 0) track.break();
-    const data = others.length === 0 ? outcome?.data : undefined;
+    const data =
+      outcome && others.length === 0 && this.#admit(frame, outcome) ? outcome.data : undefined;
+    if (outcome && !data) track.break();
     for (const each of outcomes) this.#report(frame, { ...each, data: data && each.data });
 
     if (data) frame.data = data.buffer;
@@ -134,6 +137,20 @@ export class Filter {
       this.transformer.sendKeyFrameRequest().catch(() => undefined);
     }
     return data !== undefined;
+  }
+
+  /** We cannot reset the browser's decoder, so it gets only pictures that it will get right. */
+  #admit(frame: Encoded, { isIntact, description }: Outcome): boolean {
+    const decoder = getDecoder(
+      this.transformer.options.connection,
+      frame.getMetadata().synchronizationSource,
+    );
+    const isIdr = description?.start === "idr";
+    const follows = isIdr || (decoder === this.#decoder && !decoder.needsKeyFrame);
+    if ("type" in frame && !(isIntact && follows && isIdr === (frame.type === "key"))) return false;
+    decoder.pass(isIdr, performance.now());
+    this.#decoder = decoder;
+    return true;
   }
 
   #report(frame: Encoded, outcome: Outcome): void {

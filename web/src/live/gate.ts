@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Puts the verifier ahead of a connection's decoders, and makes sure that it stays there.
 import { proxy, type Remote, wrap } from "comlink";
-import { CODEC_NAMES } from "../frame/description.js";
 import { getMessage, spawn, watch } from "../spawn.js";
 import type { FrameNotice, Options, Verdict } from "../types.js";
+import type { Decoded } from "./decoder.js";
 import type { Notice } from "./filter.js";
+import { clean, isClean, narrow } from "./sdp.js";
 import type { Api, Listener } from "./worker.js";
 import script from "./worker.js?worker";
 
 const WATCH_MS = 250;
-/** With these a server could turn, mirror or recolour the picture. */
-const UNSIGNED_EFFECTS = /video-orientation|color-space/;
 const BYPASSED =
   "The browser decodes frames that did not pass the verifier. Make the connection with " +
-  "Gate.configuration, and protect each transceiver as soon as it exists.";
+  "Gate.configuration, and attach the gate before any description is set.";
+const UNCLEAN =
+  "The sender could add sound, or turn the picture. Pass each remote description through " +
+  "Gate.clean(), and attach the gate after adding transceivers.";
 
 type Kind = FrameNotice["kind"];
 
@@ -21,6 +23,7 @@ type Kind = FrameNotice["kind"];
 export type GateStats = Record<Kind, Record<Verdict | "passed", number>>;
 
 interface Guarded {
+  connection: RTCPeerConnection;
   receiver: RTCRtpReceiver;
   transform: RTCRtpScriptTransform;
   hasPassed: boolean;
@@ -38,32 +41,17 @@ function zeros(): GateStats[Kind] {
   return { authentic: 0, passed: 0, ...refusals };
 }
 
-interface Negotiating {
-  getHeaderExtensionsToNegotiate?(): { uri: string; direction: string }[];
-  setHeaderExtensionsToNegotiate?(extensions: { uri: string; direction: string }[]): void;
+export async function listInbound(
+  connection: RTCPeerConnection,
+): Promise<RTCInboundRtpStreamStats[]> {
+  const all = [...(await connection.getStats()).values()] as RTCInboundRtpStreamStats[];
+  return all.filter(({ type }) => type === "inbound-rtp");
 }
 
-function narrowOffer(transceiver: RTCRtpTransceiver & Negotiating): void {
-  const wanted = new RegExp(`/(rtx|${CODEC_NAMES.join("|")})$`, "i");
-  const codecs = RTCRtpReceiver.getCapabilities(transceiver.receiver.track.kind)?.codecs ?? [];
-  transceiver.setCodecPreferences(codecs.filter(({ mimeType }) => wanted.test(mimeType)));
-  // An answer takes no notice of this.
-  if (transceiver.mid !== null) return;
-  transceiver.setHeaderExtensionsToNegotiate?.(
-    (transceiver.getHeaderExtensionsToNegotiate?.() ?? []).map((extension) =>
-      UNSIGNED_EFFECTS.test(extension.uri) ? { ...extension, direction: "stopped" } : extension,
-    ),
-  );
-}
-
-async function countDecoded(receiver: RTCRtpReceiver): Promise<number> {
-  let count = 0;
-  (await receiver.getStats()).forEach((stats: RTCInboundRtpStreamStats) => {
-    // Sound is counted in samples, so it can only show that there was some.
-    const hasSound = (stats.jitterBufferEmittedCount ?? 0) > 0 && stats.kind === "audio";
-    if (stats.type === "inbound-rtp") count += stats.framesDecoded ?? Number(hasSound);
-  });
-  return count;
+function toDecoded(stats: RTCInboundRtpStreamStats): Decoded {
+  const { ssrc, kind, framesDecoded = 0, jitterBufferEmittedCount = 0, keyFramesDecoded } = stats;
+  const frames = kind === "audio" ? Math.sign(jitterBufferEmittedCount) : framesDecoded;
+  return { ssrc, frames, keyFrames: keyFramesDecoded };
 }
 
 export class Gate {
@@ -73,28 +61,29 @@ export class Gate {
   /** What to play. A track joins it once a frame has passed, and all leave if the gate fails. */
   readonly stream = new MediaStream();
   onframe: ((frame: FrameNotice) => void) | undefined;
-  /** The gate has closed for good. */
+  /** The gate has closed for good, and has closed its connections. */
   onerror: ((error: Error) => void) | undefined;
 
   readonly #worker = spawn(script);
   readonly #api: Remote<Api> = wrap(this.#worker);
+  /** The worker knows connections and receivers by numbers. */
+  readonly #connections = new Map<RTCPeerConnection, number>();
   readonly #guarded = new Map<number, Guarded>();
   readonly #stats: GateStats = { video: zeros(), audio: zeros() };
-  #nextId = 0;
+  #lastId = 0;
   #timer: number | undefined;
 
   private constructor() {
     this.#timer = window.setInterval(() => {
-      for (const id of this.#guarded.keys()) this.#inspect(id).catch(this.#fail);
+      for (const connection of this.#connections.keys())
+        this.#inspect(connection).catch(this.#fail);
     }, WATCH_MS);
   }
 
   /** Rejects with the cause and the cure if an option cannot be used, or the browser cannot verify. */
   static async create(options: Options): Promise<Gate> {
     if (!("RTCRtpScriptTransform" in window))
-      throw new Error(
-        "This browser cannot verify live video. Use a current Chrome, Edge or Firefox.",
-      );
+      throw new Error("This browser cannot verify live video. Use a current Chrome or Firefox.");
     const gate = new Gate();
     const broken = watch(gate.#worker);
     const listener: Listener = {
@@ -118,32 +107,42 @@ export class Gate {
     return gate;
   }
 
-  /** For an offer that came in: removes what would let its sender change the picture. */
-  static cleanOffer(sdp: string): string {
-    return sdp.replace(/^a=extmap:.*\r?\n/gm, (line) => (UNSIGNED_EFFECTS.test(line) ? "" : line));
+  /** For the SDP of each remote description. */
+  static clean(sdp: string): string {
+    return clean(sdp);
   }
 
-  /** Call it directly after addTransceiver(), or in the track event of an offer that came in. */
-  protect(transceiver: RTCRtpTransceiver): void {
-    const { receiver } = transceiver;
-    const transform = new RTCRtpScriptTransform(this.#worker, { id: this.#nextId });
-    receiver.transform = transform;
-    this.#guarded.set(this.#nextId++, { receiver, transform, hasPassed: false });
-    narrowOffer(transceiver);
+  /** Guards all that the connection receives. Call it directly after adding transceivers. */
+  attach(connection: RTCPeerConnection): void {
+    if (this.#timer === undefined) throw new Error("This gate is closed. Create another.");
+    if (!this.#connections.has(connection)) {
+      this.#connections.set(connection, ++this.#lastId);
+      connection.addEventListener("track", () => {
+        if (this.#timer !== undefined) this.attach(connection);
+      });
+    }
+    for (const transceiver of connection.getTransceivers()) {
+      const { receiver } = transceiver;
+      if (receiver.track.readyState === "ended") continue;
+      if ([...this.#guarded.values()].some((each) => each.receiver === receiver)) continue;
+      const ids = { id: ++this.#lastId, connection: this.#connections.get(connection) };
+      const transform = (receiver.transform = new RTCRtpScriptTransform(this.#worker, ids));
+      this.#guarded.set(ids.id, { connection, receiver, transform, hasPassed: false });
+      narrow(transceiver);
+    }
   }
 
   get stats(): GateStats {
     return structuredClone(this.#stats);
   }
 
+  /** Closes its connections too, since sound that goes round it needs no track to be heard. */
   close(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
+    for (const connection of this.#connections.keys()) connection.close();
+    for (const track of this.stream.getTracks()) this.stream.removeTrack(track);
     this.#worker.terminate();
-    for (const { receiver } of this.#guarded.values()) {
-      receiver.track.stop();
-      this.stream.removeTrack(receiver.track);
-    }
   }
 
   readonly #fail = (error: unknown): void => {
@@ -160,29 +159,28 @@ export class Gate {
     this.#stats[kind][notice.verdict]++;
     this.#stats[kind].passed += Number(notice.passes);
     if (notice.passes && !guarded.hasPassed)
-      this.#inspect(id).then(() => {
-        if (track.readyState === "live") this.stream.addTrack(track);
+      this.#inspect(guarded.connection).then(() => {
+        if (guarded.connection.signalingState !== "closed") this.stream.addTrack(track);
       }, this.#fail);
     guarded.hasPassed ||= notice.passes;
     this.onframe?.({ ...notice, kind });
   }
 
-  /** The worker counts a frame before the decoder can, so it is asked second. */
-  async #inspect(id: number): Promise<void> {
-    const guarded = this.#guarded.get(id);
-    if (!guarded) return;
-    const { receiver, transform } = guarded;
-    if (receiver.track.readyState === "ended") {
-      this.stream.removeTrack(receiver.track);
-      this.#guarded.delete(id);
-      return;
+  async #inspect(connection: RTCPeerConnection): Promise<void> {
+    const number = this.#connections.get(connection);
+    const isClosed = (): boolean => connection.signalingState === "closed";
+    for (const [id, { receiver, transform, connection: own }] of this.#guarded) {
+      if (own !== connection) continue;
+      if (isClosed() || receiver.track.readyState === "ended") {
+        this.stream.removeTrack(receiver.track);
+        this.#guarded.delete(id);
+      } else if (receiver.transform !== transform) throw new Error(BYPASSED);
     }
-    if (receiver.transform !== transform) throw new Error(BYPASSED);
-    if (receiver.getParameters().headerExtensions.some(({ uri }) => UNSIGNED_EFFECTS.test(uri)))
-      throw new Error(
-        "The sender could turn or recolour the picture. Pass its offer through Gate.cleanOffer().",
-      );
-    if ((await countDecoded(receiver)) > (await this.#api.countPassed(id)))
-      throw new Error(BYPASSED);
+    if (number === undefined || isClosed()) return void this.#connections.delete(connection);
+    if (!isClean(connection)) throw new Error(UNCLEAN);
+
+    // The worker counts a frame before the decoder can, so it is asked second.
+    const decoded = (await listInbound(connection)).map(toDecoded);
+    if (!(await this.#api.compare(number, decoded))) throw new Error(BYPASSED);
   }
 }

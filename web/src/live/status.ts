@@ -71,7 +71,11 @@ export class Watcher {
     }
     const refusal = recent(this.#refused[kind]);
     if (refusal)
-      return { state: "refused", message: `The stream is refused: ${refusal}.`, ...about };
+      return {
+        state: "refused",
+        message: `${refusal.replace(/^./, (first) => first.toUpperCase())}.`,
+        ...about,
+      };
     return last
       ? { state: "frozen", message: trouble ?? "Nothing new that is proved has come.", ...about }
       : { state: "connecting", message: trouble ?? "Waiting for the first signed picture." };

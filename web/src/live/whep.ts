@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Asks a WHEP server for its stream, through a gate. Nothing that the server says is trusted.
-import { Gate } from "./gate.js";
+import { pause } from "../dom.js";
+import { Gate, listInbound } from "./gate.js";
 
 /** WHEP servers answer the candidates in the offer, so these are waited for. */
 const GATHER_MS = 2000;
 const ANSWER_MS = 10_000;
+const SILENCE_MS = 10_000;
+const POLL_MS = 200;
 
 export interface Endpoint {
   address: URL;
@@ -27,6 +30,28 @@ function explain(status: number): string {
   return `The server answered ${status}. Check that it can send H.264 without B-frames, VP8 or Opus.`;
 }
 
+async function outlast(connection: RTCPeerConnection, signal: AbortSignal): Promise<void> {
+  let [packets, heardAt] = [0, performance.now()];
+  while (!signal.aborted) {
+    // A server that restarts only closes its DTLS.
+    if (
+      /failed|closed/.test(connection.connectionState) ||
+      connection.getReceivers()[0]?.transport?.state === "closed"
+    )
+      throw new Error("The connection to the server was lost.");
+    const count = (await listInbound(connection)).reduce(
+      (sum, each) => sum + (each.packetsReceived ?? 0),
+      0,
+    );
+    if (count !== packets) [packets, heardAt] = [count, performance.now()];
+    if (performance.now() - heardAt > SILENCE_MS)
+      throw new Error(
+        "The server sends nothing. Check the sender, and that no firewall blocks WebRTC.",
+      );
+    await pause(POLL_MS);
+  }
+}
+
 /** Lasts as long as the session. It rejects with why that ended, unless `signal` ended it. */
 export async function receive(gate: Gate, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
   const { address, token, iceServers } = endpoint;
@@ -35,7 +60,8 @@ export async function receive(gate: Gate, endpoint: Endpoint, signal: AbortSigna
   let session: URL | null = null;
   try {
     for (const kind of ["video", "audio"])
-      gate.protect(connection.addTransceiver(kind, { direction: "recvonly" }));
+      connection.addTransceiver(kind, { direction: "recvonly" });
+    gate.attach(connection);
     await Promise.all([gather(connection), connection.setLocalDescription()]);
 
     const response = await fetch(address, {
@@ -50,27 +76,23 @@ export async function receive(gate: Gate, endpoint: Endpoint, signal: AbortSigna
       );
     });
     if (!response.ok) throw new Error(explain(response.status));
-    session = URL.parse(response.headers.get("Location") ?? "", response.url);
-    await connection.setRemoteDescription({ type: "answer", sdp: await response.text() });
-
-    await new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      signal.addEventListener("abort", resolve);
-      // A server that restarts only closes its DTLS.
-      const { transport } = connection.getReceivers()[0] ?? {};
-      const check = (): void => {
-        if (connection.connectionState === "failed" || transport?.state === "closed")
-          reject(new Error("The connection to the server was lost."));
-      };
-      connection.onconnectionstatechange = check;
-      if (transport) transport.onstatechange = check;
+    const location = response.headers.get("Location");
+    session = location ? URL.parse(location, response.url) : null;
+    await connection.setRemoteDescription({
+      type: "answer",
+      sdp: Gate.clean(await response.text()),
     });
+    await outlast(connection, signal);
   } finally {
     connection.close();
-    // The token is for this origin alone.
+    // The server chose this address, so it gets no cookie, and the token only at its own origin.
     if (session?.origin === address.origin)
-      fetch(session, { method: "DELETE", headers: authorization, keepalive: true }).catch(
-        () => undefined,
-      );
+      fetch(session, {
+        method: "DELETE",
+        headers: authorization,
+        credentials: "omit",
+        redirect: "error",
+        keepalive: true,
+      }).catch(() => undefined);
   }
 }

@@ -5,6 +5,7 @@ import type { Judge } from "../proof/judge.js";
 import { createJudge, oneAtATime } from "../settings.js";
 import { getMessage } from "../spawn.js";
 import type { Options } from "../types.js";
+import { type Decoded, getDecoder } from "./decoder.js";
 import { Filter, type Notice, type Transformer } from "./filter.js";
 
 /** The page's side. `id` is a receiver's number. */
@@ -19,14 +20,17 @@ type Remote<T> = {
 };
 
 const inTurn = oneAtATime();
-const passed = new Map<number, number>();
 let started: { judge: Judge; listener: Remote<Listener> } | undefined;
 
 const api = {
   async start(options: Options, listener: Remote<Listener>): Promise<void> {
     started = { judge: await createJudge(options), listener };
   },
-  countPassed: (id: number): number => passed.get(id) ?? 0,
+  /** Returns whether all that a connection has decoded can have come through here. */
+  compare: (connection: number, all: Decoded[]): boolean =>
+    all.every((decoded) =>
+      getDecoder(connection, decoded.ssrc).compare(decoded, performance.now()),
+    ),
 };
 
 export type Api = typeof api;
@@ -42,10 +46,7 @@ addEventListener("rtctransform", (event) => {
     judge,
     inTurn,
     findType: (payloadType) => listener.findType(id, payloadType),
-    tell(notice) {
-      passed.set(id, api.countPassed(id) + Number(notice.passes));
-      void listener.tell(id, notice);
-    },
+    tell: (notice) => void listener.tell(id, notice),
   })
     .run()
     .catch((error: unknown) => listener.fail(`Verifying stopped: ${getMessage(error)}`));

@@ -4,7 +4,7 @@ import { proxy, wrap } from "comlink";
 import { setText } from "../dom.js";
 import type { Api, Request } from "../file/worker.js";
 import script from "../file/worker.js?worker";
-import { printable } from "../printable.js";
+import { quote } from "../printable.js";
 import { getMessage, spawn, watch } from "../spawn.js";
 import { makeActions } from "./save.js";
 import { makeDetails, makeLegend, makeTimeline, makeVerdict } from "./view.js";
@@ -35,7 +35,7 @@ async function check(request: Request): Promise<void> {
   const onProgress = (part: number): void => {
     if (own === current) progress.value = Math.min(part, 1);
   };
-  say(`Checking “${printable(request.clip.name)}”…`);
+  say(`Checking ${quote(request.clip.name)}…`);
   progress.removeAttribute("value");
   progress.hidden = false;
   try {
@@ -76,8 +76,9 @@ function update(): void {
   const [clip] = clipInput.files ?? [];
   const keyFiles = [...(keysInput.files ?? [])];
   const expectedName = find("name", HTMLInputElement).value.trim();
+  const areCas = find("ca", HTMLInputElement).checked;
   const context = find("context", HTMLInputElement).value;
-  if (clip && keyFiles.length > 0) void check({ clip, keyFiles, expectedName, context });
+  if (clip && keyFiles.length > 0) void check({ clip, keyFiles, areCas, expectedName, context });
   else if (clip)
     say(
       "Now add the sender's public key or certificate. Get it from the sender, not from whoever gave you the clip.",

@@ -137,6 +137,7 @@ export function makeDetails(
   const facts: [string, string][] = [
     ["Clip", `${report.file}, ${count(clip.size, "byte")}`],
     ["Trusted", printable(keyFiles.map(({ name }) => name).join(", "))],
+    ["As a CA", request.areCas ? "Yes" : ""],
     ["Expected name", printable(expectedName)],
     ["Context", printable(context)],
     ["Checked", describeTime(Date.now())],

@@ -22,6 +22,9 @@ interface Certified {
 }
 
 const MAX_ITEMS = 256;
+/** Anyone can send chains, so those that add nobody get a tenth of the time, after a burst. */
+const WASTE_SHARE = 0.1;
+const MAX_DEBT_MS = 10_000;
 const BAD_KEY = `its key is weak, or of a scheme that is ${OTHER_SCHEME}`;
 
 function getName(certificate: Certificate | undefined): string | undefined {
@@ -51,7 +54,7 @@ async function isIssuer(certificate: Certificate, items: Item[]): Promise<boolea
 
 export class Trust {
   readonly #pinned: { key: Key; name: string | undefined }[] = [];
-  /** By key hint: why a pinned certificate is refused. */
+  /** By fingerprint: why a pinned certificate is refused, and with it its key. */
   readonly #refused = new Map<string, string>();
   readonly #pieces = new Pieces();
   /** By what their paths sign, so that no variant of a chain takes another place. */
@@ -60,6 +63,7 @@ export class Trust {
    * overwrite these, so they only speed things up and explain them. */
   readonly #chains = new Recent<string, Certified | string>(256);
   readonly #begun = new Recent<string, string>(256);
+  #debtUntil = 0;
 
   private constructor(private readonly policy: Policy) {}
 
@@ -94,8 +98,8 @@ export class Trust {
     const fault = key ? certificate && checkPurpose(certificate) : BAD_KEY;
     if (!key || fault) throw new Error(`A sender cannot be trusted: ${fault ?? ""}.`);
     const problem = certificate && policy.expectedName && (await checkNames([certificate], policy));
-    if (problem) this.#refused.set(key.id.slice(0, 8), problem);
-    else this.#pinned.push({ key, name: getName(certificate) });
+    if (problem) this.#refused.set(key.id, problem);
+    this.#pinned.push({ key, name: getName(certificate) });
   }
 
   /** Takes in a proof's pieces, and returns the id of the chain that it begins. */
@@ -105,7 +109,12 @@ export class Trust {
     if (first) this.#begun.set(keyHint, first);
     const id = this.#begun.get(keyHint);
     const chain = id && !this.#chains.has(id) && this.#pieces.join(id);
-    if (chain) this.#chains.set(id, await this.#certify(chain).catch(() => "it cannot be read"));
+    if (chain && this.#debtUntil - performance.now() < MAX_DEBT_MS) {
+      const [start, known] = [performance.now(), this.#certified.size];
+      this.#chains.set(id, await this.#certify(chain).catch(() => "it cannot be read"));
+      const wasted = this.#certified.size > known ? 0 : performance.now() - start;
+      this.#debtUntil = Math.max(this.#debtUntil, start) + wasted / WASTE_SHARE;
+    }
     return first;
   }
 
@@ -139,14 +148,17 @@ export class Trust {
   /** The keys with a hint that are trusted at that time, or else why there is none. */
   find(hint: string, time: number): { keys: Key[]; problem?: string | undefined } {
     const pinned = this.#pinned.filter(({ key }) => key.id.startsWith(hint));
-    const all = [...pinned, ...this.#findCertified(hint, time)];
+    const all = [
+      ...pinned.filter(({ key }) => !this.#refused.has(key.id)),
+      ...this.#findCertified(hint, time),
+    ];
     const keys = [...new Map(all.map(({ key }) => [key.id, key])).values()];
     if (keys.length > 0) return { keys };
 
     const last = this.#chains.get(this.#begun.get(hint) ?? "");
     const fault =
       typeof last === "object" ? last.paths.map((path) => checkDates(path, time))[0] : last;
-    const problem = this.#refused.get(hint) ?? fault;
+    const problem = this.#refused.get(pinned[0]?.key.id ?? "") ?? fault;
     return { keys, problem: problem && `a certificate was refused: ${problem}` };
   }
 
@@ -158,7 +170,10 @@ export class Trust {
 
     const named = this.#findCertified(key.id, time).filter(({ sentAt }) => sentAt !== undefined);
     const [latest] = named.sort((a, b) => (b.sentAt ?? 0) - (a.sentAt ?? 0));
-    const { name } = latest ?? this.#pinned.find((pin) => pin.key.id === key.id) ?? {};
+    const { name } =
+      latest ??
+      this.#pinned.find((pin) => pin.name && pin.key.id === key.id && !this.#refused.has(key.id)) ??
+      {};
     return { fingerprint: key.id, scheme: key.scheme, name };
   }
 }
