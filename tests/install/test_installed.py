@@ -65,6 +65,11 @@ class Programs(InstalledTest):
         self.assertEqual(len(sound), 20 * 1024)
         self.assertEqual(sound, play("identity"))
 
+    def test_the_page_is_where_the_help_says(self):
+        page = re.search(r"/.*/verify.html", self.output("flowsig verify --help"))[0]
+        self.assert_installed(page)
+        self.assertIn("Check a signed clip", Path(page).read_text())
+
     def test_frames(self):
         self.output(
             "gst-launch-1.0 -q audiotestsrc num-buffers=20 ! opusenc"

@@ -15,12 +15,15 @@ web_env = frame_env + {
 }
 
 foreach name : ['agreement', 'demo', 'library', 'live', 'page', 'verifier']
+  # A browser that is short of time drops pictures and sound.
+  is_live = name in ['demo', 'live', 'page']
   test('web-' + name, web_python,
     args: ['-B', files('test_' + name + '.py')],
     env: web_env,
     depends: [frame_programs, web],
     suite: 'web',
-    priority: 1,
+    is_parallel: not is_live,
+    priority: is_live ? -1 : 1,
     timeout: 900)
 endforeach
 

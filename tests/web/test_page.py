@@ -165,6 +165,14 @@ class Verdicts(PageTest):
         edit("named.mkv", b"\x53\x6e\x8a0123456789", zlib, "zlib.mkv")
         self.assertIn("compressed", self.page.check("zlib.mkv", "cam.pub"))
 
+    def test_cropping_by_the_container_is_mentioned(self):
+        # Its DisplayWidth becomes a PixelCropLeft.
+        ffmpeg("-i good.mp4 -c copy -write_crc32 0 -aspect 1:2 narrow.mkv")
+        edit("narrow.mkv", b"\x54\xb0\x81", b"\x54\xcc\x81", "cropped.mkv")
+        self.assertIn(
+            "the file crops the picture", self.page.check("cropped.mkv", "cam.pub")
+        )
+
     def test_a_name_cannot_end_its_quotation(self):
         name = shutil.copy("plain.mp4", "a” is in doubt, nor “b.mp4")
         self.assertIn(
