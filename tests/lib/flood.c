@@ -5,6 +5,7 @@
 #include "craft.h"
 #include "gate/replay.h"
 #include "siege.h"
+#include "verify/verifier-private.h"
 
 #define VIDEO test_traffics[0]
 #define AUDIO test_traffics[1]
@@ -12,6 +13,15 @@
 #define RATE 200
 
 static FlowsigKey *key;
+
+/* With seeded draws, as in a siege. */
+static void
+limit_checks (FlowsigVerifier *verifier, guint rate)
+{
+  flowsig_verifier_set_max_failed_checks (verifier, rate);
+  for (gsize i = 0; i < FLOWSIG_N_WORKS; i++)
+    g_rand_set_seed (verifier->gates.throttles[i].random, 1);
+}
 
 static Siege *
 establish (TestTraffic traffic, guint32 counter, SiegeForgery forgery)
@@ -69,7 +79,7 @@ static void
 test_one_time_signatures (Flow *f)
 {
   flowsig_signer_set_chaining (f->signer, FLOWSIG_CHAINING_ONE_TIME_CHAIN);
-  flowsig_verifier_set_max_failed_checks (f->verifier, 60);
+  limit_checks (f->verifier, 60);
   g_autoptr (GPtrArray) sent = test_sign (f->signer, f->plain, TEST_NOW);
   g_autoptr (GBytes) forged = craft_invert (sent->pdata[1], 4, 1);
 
@@ -180,7 +190,7 @@ test_provisional (void)
   g_autoptr (GBytes) forged = craft_invert (sent->pdata[1], 4, 1);
 
   flowsig_verifier_set_level (verifier, 1);
-  flowsig_verifier_set_max_failed_checks (verifier, 1000);
+  limit_checks (verifier, 1000);
   for (guint i = 0; i < 500; i++)
     assert_one (verifier, forged, BAD_SIGNATURE);
   assert_one (verifier, sent->pdata[0], PROVISIONAL);
@@ -199,7 +209,7 @@ test_provisional_copies (void)
   guint replayed = 0;
 
   flowsig_verifier_set_level (verifier, 1);
-  flowsig_verifier_set_max_failed_checks (verifier, 20);
+  limit_checks (verifier, 20);
   for (guint i = 0; i < 1000; i++)
     replayed += test_judge (verifier, sent->pdata[i % 2 ? 256 : 0], TEST_NOW,
                     NULL) == FLOWSIG_VERDICT_REPLAYED;
@@ -239,7 +249,7 @@ test_limit_edge (Flow *f)
   g_autoptr (GBytes) forged = forge_for (f->key);
   const gint64 second = G_TIME_SPAN_SECOND;
 
-  flowsig_verifier_set_max_failed_checks (f->verifier, 20);
+  limit_checks (f->verifier, 20);
   g_assert_cmpuint (count_checked (f->verifier, forged, 11, TEST_NOW), ==, 11);
   g_assert_cmpuint (count_checked (f->verifier, forged, 1000, TEST_NOW), ==, 9);
   assert_checks (f->verifier, 20);
@@ -260,7 +270,7 @@ test_limit_edge (Flow *f)
 static void
 test_successes_are_free (Flow *f)
 {
-  flowsig_verifier_set_max_failed_checks (f->verifier, 1);
+  limit_checks (f->verifier, 1);
   for (guint32 instance = 0; instance < 20; instance++) {
     g_autoptr (GPtrArray) block =
         craft_block ((Recipe){ .key = f->key, .header.instance = instance });
@@ -276,7 +286,7 @@ test_slow_scheme (void)
   g_autoptr (FlowsigVerifier) verifier = test_verifier_new (slow, NULL);
   g_autoptr (GBytes) forged = forge_for (slow);
 
-  flowsig_verifier_set_max_failed_checks (verifier, 1000);
+  limit_checks (verifier, 1000);
   g_assert_cmpuint (count_checked (verifier, forged, 20000, TEST_NOW), ==, 4);
 }
 
@@ -286,7 +296,7 @@ test_old_record (Flow *f)
 {
   flowsig_signer_set_chaining (f->signer, FLOWSIG_CHAINING_HASH_CHAIN);
   flowsig_signer_set_period (f->signer, 0);
-  flowsig_verifier_set_max_failed_checks (f->verifier, 20);
+  limit_checks (f->verifier, 20);
 
   for (guint i = 0; i < 50; i++) {
     g_autoptr (GPtrArray) old =
