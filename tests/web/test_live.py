@@ -225,9 +225,10 @@ class OwnConnection(LiveTest):
         waiting.until(PeerFeed.is_ready)
         self.feed.begin_offer()
         offer = waiting.until(PeerFeed.get_offer)
-        self.feed.take_answer(
-            self.page.run("return answer(...given)", self.key, offer, mistakes)
-        )
+        if answer := self.page.run(
+            "return answer(...given)", self.key, offer, mistakes
+        ):
+            self.feed.take_answer(answer)
 
     def test_vp8_verifies_and_forgeries_do_not(self):
         self.connect()
@@ -268,22 +269,23 @@ class OwnConnection(LiveTest):
 
     def test_a_second_ssrc_is_verified_too(self):
         for codec, kind, count in (
-            ("opus", "audio", "jitterBufferEmittedCount"),
+            ("opus", "audio", "jitterBufferEmittedCount / 960"),
             ("vp8", "video", "framesDecoded"),
         ):
             with self.subTest(codec):
                 self.connect(codec=codec)
                 self.await_more(f"gate.stats.{kind}.passed", 10)
-                self.feed.has_second = True
-                self.await_more(f"gate.stats.{kind}.unsigned", 40)
-                self.assertFalse(
-                    self.page.run(f"return (await getInbound('{kind}', 2)).{count}")
-                )
+                self.feed.mode, self.feed.has_second = "nothing", True
+                stats = f"gate.stats.{kind}"
+                self.page.wait(f"{stats}.unsigned > {stats}.passed + 100")
+                # Chromium gives genuine sound that is on its way to the newest decoder.
+                decoded = f"(await getInbound('{kind}', 2)).{count}"
+                self.assertTrue(self.page.run(f"return {decoded} <= {stats}.passed"))
+                self.feed.mode, self.feed.has_second = "genuine", False
+                self.await_more(f"gate.stats.{kind}.passed", 30)
                 self.assertEqual(
                     self.page.run("return [shown.forged, window.failure]"), [0, None]
                 )
-                self.feed.has_second = False
-                self.await_more(f"gate.stats.{kind}.passed", 10)
 
     def test_only_key_frames_pass_while_the_browser_loses_them(self):
         self.connect()

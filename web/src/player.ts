@@ -138,11 +138,14 @@ export class FlowsigPlayer extends HTMLElement {
       if (!signal.aborted) this.#draw(watcher.getStatus(trouble));
     }, DRAW_MS);
     const failure = new Promise<never>((_, reject) => (gate.onerror = reject));
+    const stop = (): void => {
+      clearInterval(timer);
+      gate.close();
+    };
     try {
       signal.throwIfAborted();
-      signal.addEventListener("abort", () => {
-        gate.close();
-      });
+      // A connection that is closed while it is being set up never settles.
+      signal.addEventListener("abort", stop);
       this.#gate = gate;
       this.#video.srcObject = gate.stream;
       this.#video.requestVideoFrameCallback(onPicture);
@@ -158,8 +161,7 @@ export class FlowsigPlayer extends HTMLElement {
         await pause(RECONNECT_MS);
       }
     } finally {
-      clearInterval(timer);
-      gate.close();
+      stop();
     }
   }
 

@@ -59,17 +59,18 @@ window.answer = async (keys, sdp, { isProtectedLate, isUncleaned }) => {
   const connection = new RTCPeerConnection(isProtectedLate ? {} : Gate.configuration);
   const video = Object.assign(document.createElement("video"), { autoplay: true, muted: true });
   window.describe = () => [gate.stats, window.failure, connection.connectionState];
-  gate.onerror = ({ message }) => (window.failure = message);
+  const failed = new Promise((resolve) => (gate.onerror = resolve));
+  failed.then(({ message }) => (window.failure = message));
   window.protect = () => gate.attach(connection);
   window.unprotect = () => (connection.getReceivers()[0].transform = null);
   if (!isProtectedLate) gate.attach(connection);
   video.srcObject = gate.stream;
   window.watch(document.body.appendChild(video));
 
-  await connection.setRemoteDescription({
-    type: "offer",
-    sdp: isUncleaned ? sdp : Gate.clean(sdp),
-  });
-  await connection.setLocalDescription();
-  return connection.localDescription.sdp;
+  // A connection that is closed settles no promise.
+  const answered = connection
+    .setRemoteDescription({ type: "offer", sdp: isUncleaned ? sdp : Gate.clean(sdp) })
+    .then(() => connection.setLocalDescription())
+    .then(() => connection.localDescription.sdp);
+  return Promise.race([answered, failed.then(() => null)]);
 };

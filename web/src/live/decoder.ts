@@ -8,7 +8,7 @@ const KEY_FRAME_MS = 2000;
 /** From the browser's statistics. */
 export interface Decoded {
   ssrc: number;
-  /** Sound is counted in samples, so it gives only 0 or 1. */
+  /** Sound is counted in samples, so for it this is the least that they can be. */
   frames: number;
   keyFrames: number | undefined;
 }
@@ -17,13 +17,14 @@ export class Decoder {
   /** A server can number a key frame so that the browser drops it after the gate. Later frames
    * would then be painted over an old scene, so only key frames pass until one is decoded. */
   needsKeyFrame = false;
-  #passed = 0;
+  /** The filter that its SSRC comes through. Chromium gives what that passes to its newest
+   * decoder, whatever the SSRC. */
+  filter: { passed: number } | undefined;
   #keyFrames = 0;
   #awaitedSince: number | undefined;
 
-  pass(isKeyFrame: boolean, now: number): void {
-    this.#passed++;
-    if (isKeyFrame) this.#awaitedSince ??= now;
+  awaitKeyFrame(now: number): void {
+    this.#awaitedSince ??= now;
   }
 
   /** Returns whether all that it decoded can have come through the gate. */
@@ -31,7 +32,7 @@ export class Decoder {
     if (keyFrames === undefined || keyFrames > this.#keyFrames) this.#awaitedSince = undefined;
     this.#keyFrames = keyFrames ?? 0;
     this.needsKeyFrame = now - (this.#awaitedSince ?? now) > KEY_FRAME_MS;
-    return frames <= this.#passed;
+    return frames <= (this.filter?.passed ?? 0);
   }
 }
 

@@ -42,6 +42,7 @@ interface Held {
 }
 
 export class Filter {
+  passed = 0;
   readonly #writer: WritableStreamDefaultWriter<Encoded>;
   #codec: CodecName | undefined;
   #track: Track | undefined;
@@ -61,9 +62,17 @@ export class Filter {
   async run(): Promise<void> {
     for await (const frame of this.transformer.readable) {
       const { mimeType, payloadType } = frame.getMetadata();
+      this.#getDecoder(frame).filter = this;
       const type = mimeType ?? (await this.around.findType(payloadType));
       await this.around.inTurn(() => this.#take(frame, type?.split("/")[1]?.toLowerCase()));
     }
+  }
+
+  #getDecoder(frame: Encoded): Decoder {
+    return getDecoder(
+      this.transformer.options.connection,
+      frame.getMetadata().synchronizationSource,
+    );
   }
 
   async #take(frame: Encoded, name: string | undefined): Promise<void> {
@@ -141,14 +150,12 @@ export class Filter {
 
   /** We cannot reset the browser's decoder, so it gets only pictures that it will get right. */
   #admit(frame: Encoded, { isIntact, description }: Outcome): boolean {
-    const decoder = getDecoder(
-      this.transformer.options.connection,
-      frame.getMetadata().synchronizationSource,
-    );
+    const decoder = this.#getDecoder(frame);
     const isIdr = description?.start === "idr";
     const follows = isIdr || (decoder === this.#decoder && !decoder.needsKeyFrame);
     if ("type" in frame && !(isIntact && follows && isIdr === (frame.type === "key"))) return false;
-    decoder.pass(isIdr, performance.now());
+    if (isIdr) decoder.awaitKeyFrame(performance.now());
+    this.passed++;
     this.#decoder = decoder;
     return true;
   }

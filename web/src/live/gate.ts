@@ -10,6 +10,7 @@ import type { Api, Listener } from "./worker.js";
 import script from "./worker.js?worker";
 
 const WATCH_MS = 250;
+const MAX_OPUS_SAMPLES = 5760;
 const BYPASSED =
   "The browser decodes frames that did not pass the verifier. Make the connection with " +
   "Gate.configuration, and attach the gate before any description is set.";
@@ -50,7 +51,8 @@ export async function listInbound(
 
 function toDecoded(stats: RTCInboundRtpStreamStats): Decoded {
   const { ssrc, kind, framesDecoded = 0, jitterBufferEmittedCount = 0, keyFramesDecoded } = stats;
-  const frames = kind === "audio" ? Math.sign(jitterBufferEmittedCount) : framesDecoded;
+  const frames =
+    kind === "audio" ? Math.ceil(jitterBufferEmittedCount / MAX_OPUS_SAMPLES) : framesDecoded;
   return { ssrc, frames, keyFrames: keyFramesDecoded };
 }
 
