@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import re
 import socket
 
 import harness
@@ -35,7 +36,9 @@ class ViewerCases:
         return self.launch(CAMERA.format(key_interval, signer, port or self.port))
 
     def assert_label(self, text, color):
-        self.assertEqual(self.viewer.finish().splitlines()[-1], text)
+        # A warning comes from another thread, and may follow its label.
+        labels = re.findall(r"(?m)^[A-Z ]+: .*", self.viewer.finish())
+        self.assertEqual(labels[-1], text)
         self.launch(
             "filesrc location=view.png ! pngdec ! videoconvert ! "
             "video/x-raw,format=RGB ! filesink location=view.rgb"
