@@ -130,6 +130,22 @@ flowsig_packet_is_late (const FlowsigPacket *packet)
 }
 
 /**
+ * flowsig_packet_is_revoked:
+ * @packet: a packet
+ *
+ * The packet's signature is not checked, so anyone may have made it.
+ *
+ * Returns: whether its key is unknown because a list revokes the key's
+ *   certificate, or an issuer's
+ */
+gboolean
+flowsig_packet_is_revoked (const FlowsigPacket *packet)
+{
+  return packet->refusal == FLOWSIG_REFUSAL_UNKNOWN_KEY &&
+      g_strcmp0 (packet->certificate_problem, FLOWSIG_PROBLEM_REVOKED) == 0;
+}
+
+/**
  * flowsig_packet_is_rtcp:
  * @packet: a packet
  *

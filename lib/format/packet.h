@@ -25,6 +25,9 @@ typedef enum
   FLOWSIG_REFUSAL_CARRIER,
 } FlowsigRefusal;
 
+/* The certificate problem that flowsig_packet_is_revoked() looks for. */
+#define FLOWSIG_PROBLEM_REVOKED "certificate revoked"
+
 /* All zeros, which is unsigned, until verify/accept.c fills it in. */
 typedef struct
 {
