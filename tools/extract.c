@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowsig extract: copies some signed packets out of a capture. */
 #include "base/bytes.h"
+#include "base/error.h"
 #include "capture/backlog.h"
 #include "capture/rewrite.h"
 #include "capture/writer.h"
@@ -214,6 +215,16 @@ static gboolean
 take_packet (
     Extraction *self, const Record *record, gboolean wanted, GError **error)
 {
+  g_autoptr (GByteArray) unwrapped = g_byte_array_new ();
+  Record plain;
+
+  if (record->is_wrapped && !record_unwrap (record, &plain, unwrapped))
+    return flowsig_fail (error, LIMIT,
+        "the packet in frame %" G_GUINT64_FORMAT
+        " is too large for UDP; choose others",
+        record->datagram.frame);
+  record = record->is_wrapped ? &plain : record;
+
   FlowsigSlice whole = { record->ip_payload.data, record->ip_payload.captured };
   Frame frame = record->frame;
 

@@ -85,18 +85,14 @@ open_stream (Output *output, gint fd, GError **error)
   output->stream = fd < 0 ? NULL : fdopen (fd, "wb");
   if (!output->stream)
     return output_fail (output, error);
-  if (isatty (fd))
-    return flowsig_fail (error, FILE,
-        "%s is a terminal; name a file for the capture, or pipe it on",
-        output->name);
   (void) setvbuf (
       output->stream, output->buffer, _IOFBF, sizeof output->buffer);
   return TRUE;
 }
 
 Output *
-output_open (const gchar *path, const gchar *const *inputs, gsize n_inputs,
-    GError **error)
+output_open (const gchar *path, const OutputKind *kind,
+    const gchar *const *inputs, gsize n_inputs, GError **error)
 {
   g_autoptr (Output) output = g_new0 (Output, 1);
   struct stat old;
@@ -114,6 +110,12 @@ output_open (const gchar *path, const gchar *const *inputs, gsize n_inputs,
       return NULL;
     }
   }
+  if (exists && S_ISREG (old.st_mode) && old.st_size > 0 &&
+      !output->is_stdout && !kind->recognizes (path))
+    return flowsig_fail_null (error, FILE,
+        "%s exists and is no %s, so it is not overwritten; choose another name "
+        "for the output, or remove it first",
+        path, kind->name);
   return open_stream (output,
              open_descriptor (output, path, exists ? &old : NULL), error)
       ? g_steal_pointer (&output)
@@ -121,8 +123,8 @@ output_open (const gchar *path, const gchar *const *inputs, gsize n_inputs,
 }
 
 Output *
-output_open_file (const gchar *path, const gchar *const *inputs, gsize n_inputs,
-    GError **error)
+output_open_file (const gchar *path, const OutputKind *kind,
+    const gchar *const *inputs, gsize n_inputs, GError **error)
 {
   struct stat old;
 
@@ -133,7 +135,7 @@ output_open_file (const gchar *path, const gchar *const *inputs, gsize n_inputs,
         "one",
         path);
 
-  g_autoptr (Output) output = output_open (path, inputs, n_inputs, error);
+  g_autoptr (Output) output = output_open (path, kind, inputs, n_inputs, error);
   if (output && !output->target)
     return flowsig_fail_null (error, FILE,
         "%s is also standard output; do not redirect that to it", path);
@@ -162,7 +164,7 @@ output_free (Output *output)
 gboolean
 output_commit (Output *output, GError **error)
 {
-  if (fflush (output->stream) != 0 ||
+  if (fflush (output->stream) != 0 || ferror (output->stream) ||
       (output->target &&
           (fsync (fileno (output->stream)) != 0 ||
               rename (draft, output->target) != 0)))

@@ -16,13 +16,21 @@ typedef struct
   gchar buffer[256 * 1024];
 } Output;
 
-/* "-" is standard output. Refuses to replace any of `inputs`, where "-" is
- * standard input and NULL is ignored. One output may be open at a time. */
-Output *output_open (const gchar *path, const gchar *const *inputs,
-    gsize n_inputs, GError **error);
+typedef struct
+{
+  /* As in "capture". */
+  const gchar *name;
+  gboolean (*recognizes) (const gchar *path);
+} OutputKind;
+
+/* "-" is standard output. Refuses to replace a file of another kind, or any of
+ * `inputs`, where "-" is standard input and NULL is ignored. One output may be
+ * open at a time. */
+Output *output_open (const gchar *path, const OutputKind *kind,
+    const gchar *const *inputs, gsize n_inputs, GError **error);
 /* For a writer that seeks, and opens the draft by its path. */
-Output *output_open_file (const gchar *path, const gchar *const *inputs,
-    gsize n_inputs, GError **error);
+Output *output_open_file (const gchar *path, const OutputKind *kind,
+    const gchar *const *inputs, gsize n_inputs, GError **error);
 const gchar *output_get_draft (const Output *output);
 void output_free (Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Output, output_free)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowsig sign: signs the RTP in a capture, or the frames in a media file. */
+#include "capture/flow.h"
+#include "capture/leftovers.h"
 #include "capture/signing.h"
 #include "command.h"
 #include "media/media.h"
@@ -28,6 +30,7 @@ typedef struct
   gchar *certificate;
   gchar *carriage;
   gchar *chaining;
+  GStrv ports;
   SignSettings settings;
 } Options;
 
@@ -39,6 +42,8 @@ options_clear (Options *options)
   g_free (options->certificate);
   g_free (options->carriage);
   g_free (options->chaining);
+  g_strfreev (options->ports);
+  g_clear_pointer (&options->settings.ports, g_hash_table_unref);
   g_free (options->settings.context);
   g_clear_pointer (&options->settings.key, flowsig_key_unref);
 }
@@ -118,11 +123,14 @@ sign_frames (CaptureReader *reader, Signing *signing, GError **error)
 
 /* Returns whether all that may be RTP was signed. */
 static gboolean
-report_leftovers (const Tally *tallies, const CaptureStatus *status)
+report_leftovers (const Tally *tallies, CaptureReader *reader)
 {
+  const CaptureStatus *status = capture_reader_get_status (reader);
+  Stretches hidden =
+      capture_reader_get_leftovers (reader)->unreadable[CAUSE_TUNNEL];
   static const gchar *const reasons[N_FATES] = {
-    [FATE_STRAY] = "they start as RTP does, but stand alone or use a port of "
-                   "another service, so they count as other traffic",
+    [FATE_STRAY] = "they start as RTP does, but stand alone, so they count "
+                   "as other traffic",
     [FATE_TRUNCATED] = "the snap length cut them short; record with 'tcpdump "
                        "-s 0'",
     [FATE_TOO_LARGE] = "a proof would take them past 65535 bytes; send "
@@ -130,6 +138,8 @@ report_leftovers (const Tally *tallies, const CaptureStatus *status)
     [FATE_MALFORMED] = "their RTP headers are incomplete",
     [FATE_SIGNED_BEFORE] = "they are signed already, and a second proof would "
                            "hide the first",
+    [FATE_ENTANGLED] = "they travel over TCP or in fragments of fragments, "
+                       "which cannot grow; sign them before they are sent",
     [FATE_TOO_EARLY] = "too much other traffic lies between them and their "
                        "next packets or fragments; filter it out first",
   };
@@ -150,9 +160,16 @@ report_leftovers (const Tally *tallies, const CaptureStatus *status)
     complain ("datagrams left as they were: %" G_GUINT64_FORMAT
               ": their fragments are missing or disagree, and they may be RTP",
         status->unfinished_datagrams);
+  stretches_add (
+      &hidden, capture_reader_get_leftovers (reader)->unreadable[CAUSE_LINK]);
+  if (hidden.count > 0)
+    complain ("frames left as they were: %" G_GUINT64_FORMAT
+              ", from frame %" G_GUINT64_FORMAT
+              " on: their link type or tunnel cannot be read",
+        hidden.frames, hidden.first_frame);
   if (status->cut_off)
     complain ("the capture is cut off within a packet, which is left out");
-  return all_signed && status->unfinished_datagrams == 0;
+  return all_signed && status->unfinished_datagrams + hidden.count == 0;
 }
 
 static gint
@@ -181,13 +198,11 @@ sign_file (const Options *options, const gchar *in, const gchar *out)
     return complain ("%s", error->message);
 
   const CaptureStatus *status = capture_reader_get_status (reader);
-  gboolean all_signed = report_leftovers (tallies, status);
+  gboolean all_signed = report_leftovers (tallies, reader);
   if (tallies[FATE_SIGNED].count == 0)
     return complain ("found no RTP to sign in %" G_GUINT64_FORMAT " frames%s",
         status->frames,
-        all_signed ? "; it takes two packets in sequence, over UDP between "
-                     "ports from 1024 up"
-                   : "");
+        all_signed ? "; it takes two packets in sequence, or --port" : "");
   if (!capture_writer_commit (writer, &error))
     return complain ("%s", error->message);
 
@@ -240,6 +255,8 @@ command_sign (gint argc, gchar **argv)
     { "expected-loss", 0, 0, G_OPTION_ARG_INT, &settings->expected_loss,
         "The loss that a low-overhead mode prepares for (default 10)",
         "PERCENT" },
+    { "port", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options.ports,
+        "Take even a lone packet to or from this port for RTP", "N" },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -253,7 +270,8 @@ command_sign (gint argc, gchar **argv)
       ? FLOWSIG_CARRIAGE_TRAILER
       : FLOWSIG_CARRIAGE_EXTENSION;
   settings->chaining = (FlowsigChaining) find_chaining (options.chaining);
-  settings->key = load_key (&options, &error);
+  settings->ports = ports_parse (options.ports, &error);
+  settings->key = settings->ports ? load_key (&options, &error) : NULL;
   if (!settings->key)
     return complain ("%s", error->message);
   return sign_file (&options, argv[1], argv[2]);

@@ -231,3 +231,23 @@ flowsig_rtp_guess_id (const FlowsigPacket *packet)
       id = walk.id;
   return id;
 }
+
+/**
+ * flowsig_packet_has_unsigned_values:
+ * @packet: an authentic packet
+ *
+ * Returns: whether it has a header extension that its signer declared mutable
+ */
+gboolean
+flowsig_packet_has_unsigned_values (const FlowsigPacket *packet)
+{
+  const FlowsigMutableIds *mutable_ids = &packet->proof.header.mutable_ids;
+  FlowsigWalk walk;
+
+  if (packet->format != &flowsig_rtp_format || !packet->has_proof)
+    return FALSE;
+  for (flowsig_walk_init (&walk, packet->head); flowsig_walk_next (&walk);)
+    if (memchr (mutable_ids->ids, (gint) walk.id, mutable_ids->n_ids))
+      return TRUE;
+  return FALSE;
+}

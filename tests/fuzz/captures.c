@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Capture files, link layers and fragments, through to each command that reads
  * them. */
+#include "capture/framing.h"
 #include "capture/signing.h"
+#include "capture/tunnels.h"
 #include "command.h"
 #include "evidence/audit.h"
 #include "explain/explain.h"
@@ -19,13 +21,14 @@ typedef enum
   N_JOBS,
 } Job;
 
-/* The input is the file itself, or its frames or UDP payloads as chunks. Those
- * can change size without breaking the lengths around them. */
+/* The input is the file itself, or its frames, UDP payloads or TCP segments as
+ * chunks. Those can change size without breaking the lengths around them. */
 typedef enum
 {
   GIVEN_FILE,
   GIVEN_FRAMES,
   GIVEN_PAYLOADS,
+  GIVEN_SEGMENTS,
   N_GIVENS,
 } Given;
 
@@ -44,12 +47,38 @@ assert_within (gconstpointer data, gsize size, FlowsigSlice whole)
 static void
 check_layers (gint link_type, Frame frame)
 {
+  static const guint16 names[] = { 4, 47, 137, 2152, 4789, 6081, 37008, 0x22eb,
+    0x8847, 0x8864 };
   g_autoptr (GBytes) exact = fuzz_copy (frame.bytes);
   Datagram datagram = { 0 };
   IpPacket packet;
 
   frame.bytes = flowsig_slice_of (exact);
-  if (find_ip (link_type, &frame, &packet) != LAYER_FOUND)
+  frame.link_type = link_type;
+  hides_rtp (frame.bytes);
+  /* As what follows any header, whatever that would have to say. */
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    Frame inner[] = { frame, frame, frame };
+
+    open_link_tunnel (names[i], &inner[0]);
+    open_ip_tunnel (names[i], &inner[1]);
+    open_udp_tunnel (&(Flow){ .destination.port = names[i] }, &inner[2]);
+    for (guint j = 0; j < G_N_ELEMENTS (inner); j++)
+      assert_within (inner[j].bytes.data, inner[j].bytes.size, frame.bytes);
+  }
+  datagram.payload = frame.bytes;
+  g_assert_cmpuint (find_joined_size (frame.bytes), <=, frame.bytes.size);
+  open_turn (&datagram);
+  assert_within (datagram.payload.data, datagram.payload.size, frame.bytes);
+  for (Framing framing = FRAMING_RTSP; framing < N_FRAMINGS; framing++) {
+    Unit unit;
+
+    framing_fits (framing, frame.bytes, TRUE, TRUE);
+    if (framing_read (framing, frame.bytes, &unit) == ANSWER_YES)
+      g_assert_true (unit.size > 0 && unit.size <= frame.bytes.size);
+  }
+
+  if (find_ip (&frame, &packet) != LAYER_FOUND)
     return;
   assert_within (packet.payload.data, packet.payload.captured, frame.bytes);
   g_assert_cmpuint (packet.payload.captured, <=, packet.payload.size);
@@ -65,7 +94,9 @@ build_file (Given given, FlowsigSlice input)
   GByteArray *file = g_byte_array_new ();
   Format format = fuzz_choose (&input, N_FORMATS);
   const Route *route = &frames_routes[fuzz_choose (&input, N_ROUTES)];
+  gboolean has_links = format == FORMAT_PCAP || format == FORMAT_PCAPNG;
   gint64 now = TEST_NOW;
+  guint32 seq = G_MAXUINT32 - 1000;
 
   frames_start_file (file, format, route->link_type);
   while (input.size > 0) {
@@ -73,13 +104,15 @@ build_file (Given given, FlowsigSlice input)
     FlowsigSlice chunk = fuzz_take_chunk (&input);
     gint64 later = now + fuzz_take_step (&chunk);
     gsize missing = fuzz_take (&chunk, 1);
-    guint fragment_id = given == GIVEN_PAYLOADS ? fuzz_take (&chunk, 1) : 0;
+    guint fragment_id = given >= GIVEN_PAYLOADS ? fuzz_take (&chunk, 1) : 0;
     g_autoptr (GBytes) bytes =
         fuzz_copy ((FlowsigSlice){ chunk.data, MIN (chunk.size, 65000) });
 
     now = CLAMP (later, 0, G_MAXINT64 / 1000);
-    if (given == GIVEN_PAYLOADS && format != FORMAT_RFC_4571)
+    if (given == GIVEN_PAYLOADS && has_links)
       frames_wrap (frames, route, bytes, chunk.size > 8 ? fragment_id : 0);
+    else if (given == GIVEN_SEGMENTS && has_links)
+      frames_add_segment (frames, route, bytes, fragment_id, &seq);
     else
       g_ptr_array_add (frames, g_bytes_ref (bytes));
     for (guint i = 0; i < frames->len; i++) {
@@ -104,7 +137,7 @@ assert_text_output (void)
 
 /* NULL if the file cannot be read to its end. */
 static Report *
-audit_file (const gchar *path, gboolean with_issuer, gboolean complete)
+audit_file (const gchar *path, gboolean with_issuer, guint options)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (CaptureReader) reader = capture_reader_open (path, &error);
@@ -114,8 +147,16 @@ audit_file (const gchar *path, gboolean with_issuer, gboolean complete)
   if (!reader)
     return NULL;
 
+  const Rules rules = { .issuers = with_issuer ? (gchar *[]){ NULL } : NULL,
+    .contexts = options & 8
+        ? (gchar *[]){ (gchar[]){ "other" }, (gchar[]){ "" }, NULL }
+        : NULL,
+    .complete = options & 1,
+    .strict = options & 16,
+    .keyring = with_issuer ? issuer : pinned,
+    .chainings = G_MAXUINT };
   g_autoptr (Audit) audit =
-      audit_new (with_issuer ? issuer : pinned, with_issuer, NULL, G_MAXUINT);
+      audit_new (&rules, capture_reader_get_leftovers (reader), NULL);
   while (!error && capture_reader_next (reader, &datagram, &error)) {
     g_autoptr (GBytes) exact = fuzz_copy (datagram.payload);
 
@@ -128,15 +169,19 @@ audit_file (const gchar *path, gboolean with_issuer, gboolean complete)
 
   Report *report = report_new ("capture");
   report->capture = *capture_reader_get_status (reader);
-  audit_close (audit, report);
-  report_conclude (report, complete, with_issuer);
+  report->parts = g_array_ref (capture_reader_get_parts (reader));
+  g_assert_true (audit_close (audit, report, NULL));
+  g_assert_cmpuint (report->examined_frames + report->leftovers.other.frames +
+          leftovers_sum_unreadable (&report->leftovers).frames,
+      ==, report->capture.frames);
+  report_conclude (report, &rules);
   return report;
 }
 
 static void
 audit (const gchar *path, gboolean with_issuer, guint options)
 {
-  g_autoptr (Report) report = audit_file (path, with_issuer, options % 2 == 1);
+  g_autoptr (Report) report = audit_file (path, with_issuer, options);
 
   if (!report)
     return;
@@ -251,21 +296,33 @@ fuzz_one (FlowsigSlice input)
     audit (path, job == JOB_AUDIT_WITH_ISSUER, options);
 }
 
-/* The same packets in each of the three ways. `variety` picks the rest. */
+/* The same packets in each of the ways. `variety` picks the rest. */
 static void
 add_seeds (Job job, guint8 options, const GPtrArray *packets, guint variety)
 {
+  static const gchar answer[] = "RTSP/1.0 200 OK\nContent-Length: 3\n\nv=0";
   guint8 format = variety / 2 % N_FORMATS;
   guint8 route = variety % N_ROUTES;
   g_autoptr (GByteArray) payloads = g_byte_array_new ();
   g_autoptr (GByteArray) chunks = g_byte_array_new ();
+  g_autoptr (GByteArray) segments = g_byte_array_new ();
   g_autoptr (GPtrArray) frames = test_packets_new ();
 
+  fuzz_put (segments, FUZZ_BYTES (FORMAT_PCAP, route));
+  fuzz_put_chunk (segments, FUZZ_BYTES (12, 0, 0),
+      (FlowsigSlice){ answer, variety % 3 ? 0 : strlen (answer) });
   fuzz_put (payloads, FUZZ_BYTES (format, route));
   fuzz_put (chunks, FUZZ_BYTES (FORMAT_PCAP, route));
   for (guint i = 0; i < packets->len; i++) {
     guint8 fragment_id = i % 4 == 2 ? i : 0;
+    gsize size = g_bytes_get_size (packets->pdata[i]);
+    const guint8 framing[] = { variety % 3 ? 0x40 : '$', 0, size >> 8, size };
+    gsize unused = variety % 3 == 2 ? 2 : 0;
 
+    fuzz_put_chunk (segments, FUZZ_BYTES (12, 0, 0),
+        (FlowsigSlice){ framing + unused, sizeof framing - unused });
+    fuzz_put_chunk (
+        segments, FUZZ_BYTES (12, 0, 0), flowsig_slice_of (packets->pdata[i]));
     fuzz_put_chunk (payloads, FUZZ_BYTES (12, 0, fragment_id),
         flowsig_slice_of (packets->pdata[i]));
     frames_wrap (frames, &frames_routes[route], packets->pdata[i], fragment_id);
@@ -280,6 +337,8 @@ add_seeds (Job job, guint8 options, const GPtrArray *packets, guint variety)
   fuzz_add_seed (FUZZ_BYTES (job, options, GIVEN_FRAMES), fuzz_array (chunks));
   fuzz_add_seed (
       FUZZ_BYTES (job, options, GIVEN_PAYLOADS), fuzz_array (payloads));
+  fuzz_add_seed (
+      FUZZ_BYTES (job, options, GIVEN_SEGMENTS), fuzz_array (segments));
 }
 
 void
@@ -304,8 +363,8 @@ fuzz_set_up (void)
       g_autoptr (GPtrArray) flow = sample_flow_new (
           has_chain ? certified : key, chaining, variety % 2, variety);
       g_autoptr (GPtrArray) packets = test_packets_new ();
-      const guint8 options[N_JOBS] = { 7, 7, 2 * chaining + variety % 2,
-        chaining % 3 ? 0 : 5, chaining };
+      const guint8 options[N_JOBS] = { 7 + chaining % 2 * 8, 7,
+        2 * chaining + variety % 2, chaining % 3 ? 0 : 5, chaining };
 
       for (guint i = 0; i < flow->len; i++)
         g_ptr_array_add (packets, flowsig_packet_dup_data (flow->pdata[i]));

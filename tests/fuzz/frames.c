@@ -47,6 +47,10 @@ frames_start_file (GByteArray *file, Format format, gint link_type)
   if (format == FORMAT_PCAP)
     put_hex (file, "a1b23c4d 00020004 00000000 00000000 00040000 %08x",
         (guint) link_type);
+  if (format == FORMAT_RTPDUMP) {
+    fuzz_put (file, (FlowsigSlice){ RTPDUMP_MAGIC, strlen (RTPDUMP_MAGIC) });
+    put_hex (file, "0a 65000000 00000000 00000000 00000000");
+  }
   if (format == FORMAT_PCAPNG)
     put_hex (file,
         "0a0d0d0a 0000001c 1a2b3c4d 00010000 ffffffffffffffff 0000001c"
@@ -62,8 +66,12 @@ frames_add_to_file (GByteArray *file, Format format, const Frame *frame)
   gsize padding = -size % 4;
   gsize block_size = 32 + size + padding;
 
-  if (format == FORMAT_RFC_4571) {
-    flowsig_write_be (flowsig_byte_array_grow (file, 2), 2, size);
+  if (format == FORMAT_RFC_4571 || format == FORMAT_RTPDUMP) {
+    if (format == FORMAT_RTPDUMP)
+      put_hex (file, "%04zx %04zx 00000001", RTPDUMP_RECORD_SIZE + size,
+          frame->wire_size);
+    else
+      put_hex (file, "%04zx", size);
     fuzz_put (file, frame->bytes);
     return;
   }
@@ -87,8 +95,8 @@ frames_add_to_file (GByteArray *file, Format format, const Frame *frame)
 }
 
 static GBytes *
-frame_new (const Route *route, FlowsigSlice payload, guint id, guint offset,
-    guint more)
+frame_new (const Route *route, guint protocol, FlowsigSlice payload, guint id,
+    guint offset, guint more)
 {
   g_autoptr (GBytes) options = test_bytes_from_hex (route->options);
   gsize options_size = g_bytes_get_size (options);
@@ -96,7 +104,7 @@ frame_new (const Route *route, FlowsigSlice payload, guint id, guint offset,
 
   put_hex (frame, "%s", route->link);
   if (route->is_ipv6) {
-    guint next = id ? IPPROTO_FRAGMENT : IPPROTO_UDP;
+    guint next = id ? IPPROTO_FRAGMENT : protocol;
 
     put_hex (frame, "60000000 %04zx %02x 40" IPV6_HOST "1" IPV6_HOST "2",
         (options_size ? options_size + 1 : 0) + (id ? 8 : 0) + payload.size,
@@ -106,9 +114,9 @@ frame_new (const Route *route, FlowsigSlice payload, guint id, guint offset,
     if (id)
       put_hex (frame, "1100 %04x %08x", offset | more, id);
   } else {
-    put_hex (frame, "4%zx00 %04zx %04x %04x 4011 0000 c0000201 c0000202 %s",
+    put_hex (frame, "4%zx00 %04zx %04x %04x 40%02x 0000 c0000201 c0000202 %s",
         5 + options_size / 4, 20 + options_size + payload.size, id,
-        more << 13 | offset / 8, route->options);
+        more << 13 | offset / 8, protocol, route->options);
   }
   fuzz_put (frame, payload);
   return g_byte_array_free_to_bytes (frame);
@@ -125,8 +133,25 @@ frames_wrap (
   fuzz_put (udp, flowsig_slice_of (packet));
   if (cut > 0)
     g_ptr_array_add (frames,
-        frame_new (route, (FlowsigSlice){ udp->data, cut }, fragment_id, 0, 1));
+        frame_new (route, IPPROTO_UDP, (FlowsigSlice){ udp->data, cut },
+            fragment_id, 0, 1));
   g_ptr_array_add (frames,
-      frame_new (route, (FlowsigSlice){ udp->data + cut, udp->len - cut },
-          fragment_id, cut, 0));
+      frame_new (route, IPPROTO_UDP,
+          (FlowsigSlice){ udp->data + cut, udp->len - cut }, fragment_id, cut,
+          0));
+}
+
+void
+frames_add_segment (GPtrArray *frames, const Route *route, GBytes *bytes,
+    guint twist, guint32 *seq)
+{
+  g_autoptr (GByteArray) tcp = g_byte_array_new ();
+
+  *seq += (guint32) (4 * (gint8) (twist & ~1U));
+  put_hex (tcp, "022a 138c %08x 00000000 50%02x ffff 00000000",
+      *seq - (twist & 1), twist & 1 ? 0x02 : 0x10);
+  fuzz_put (tcp, flowsig_slice_of (bytes));
+  *seq += (guint32) g_bytes_get_size (bytes);
+  g_ptr_array_add (
+      frames, frame_new (route, IPPROTO_TCP, fuzz_array (tcp), 0, 0, 0));
 }

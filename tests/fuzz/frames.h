@@ -10,6 +10,7 @@ typedef enum
   FORMAT_RFC_4571,
   FORMAT_PCAP,
   FORMAT_PCAPNG,
+  FORMAT_RTPDUMP,
   N_FORMATS,
 } Format;
 
@@ -33,3 +34,8 @@ extern const Route frames_routes[N_ROUTES];
  * `fragment_id` other than 0, two fragments. */
 void frames_wrap (
     GPtrArray *frames, const Route *route, GBytes *packet, guint fragment_id);
+
+/* Appends one TCP segment, and advances `seq`. The low bit of `twist` is SYN,
+ * and the rest moves the segment back or forth. */
+void frames_add_segment (GPtrArray *frames, const Route *route, GBytes *bytes,
+    guint twist, guint32 *seq);

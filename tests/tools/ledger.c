@@ -30,10 +30,10 @@ tear_down (Fixture *self, gconstpointer unused)
 static Kind
 record (Fixture *self, guint32 counter, guint index)
 {
-  const Place place = { { 0, counter }, index, .count = 2,
-    .signer = self->key };
+  const Arrival arrival = { self->stream,
+    { { 0, counter }, index, .count = 2, .signer = self->key } };
 
-  return ledger_record (self->ledger, self->stream, &place);
+  return ledger_record (self->ledger, &arrival, &(gboolean){ FALSE });
 }
 
 static void

@@ -60,13 +60,16 @@ class RecordingTest(CommandTest):
         self.assertEqual(
             (result.returncode, result.stderr), (status, ""), result.stdout
         )
-        return json.loads(result.stdout)
+        report = json.loads(result.stdout)
+        classes = ("examined", "other", "unreadable", "excluded")
+        self.assertEqual(sum(report[c + "-frames"] for c in classes), report["frames"])
+        return report
 
     def assert_counts(self, report, **expected):
         """Counts that are not named must be 0."""
         kinds = (
             "verified altered unsigned unknown-key truncated duplicated reordered "
-            "unproved missing missing-blocks wrong-chaining"
+            "unproved missing missing-blocks wrong-chaining revoked moved"
         )
         counts = {k.replace("-", "_"): report[k] for k in kinds.split() if report[k]}
         self.assertEqual(counts, expected)

@@ -59,11 +59,13 @@ class Verify(RecordingTest):
         """Nothing marks the intruder's port as RTP until after the crowd."""
         frames = self.sign(pcaps.stream(5))
         intruder = datagrams([rtp(7, ssrc=9)], (41000, 5004))
-        crowd = timed(ip_udp(bytes(20), ports=(port, 9)) for port in range(16384))
+        crowd = timed(ip_udp(rtp(0, 1, 8), ports=(port, 9)) for port in range(16384))
         report = self.verify(intruder + crowd[:-2] + frames, 1)
         self.assert_counts(report, verified=5, unsigned=1)
-        report = self.verify(intruder + crowd[:-1] + frames, 0)
+        report = self.verify(intruder + crowd[:-1] + frames, 2)
         self.assert_counts(report, verified=5)
+        self.assert_noted(report, "too many other flows")
+        self.assert_counts(self.verify(crowd + frames, 0), verified=5)
 
     def test_the_largest_frame(self):
         first, second = self.sign(pcaps.stream(2))

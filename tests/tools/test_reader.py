@@ -6,7 +6,6 @@ import gzip
 import lzma
 import random
 import struct
-import subprocess
 import unittest
 
 import pcaps
@@ -139,7 +138,7 @@ class Fragments(RewritingTest):
             longer[2:] + good[::-1],
         ):
             packets = pieces(0) + pieces(1) + mixed
-            self.check(packets, 2, status=1, saying=[UNFINISHED])
+            self.sign(timed(packets), signed=2, status=1, saying=[UNFINISHED])
             self.assertEqual(self.frames()[6:], timed(packets)[6:])
 
     def test_a_stale_fragment_joins_no_later_datagram(self):
@@ -180,20 +179,12 @@ class Unusable(RewritingTest):
             (random.Random(1).randbytes(2**21), "not a pcap"),
             (pcaps.pcap(pcaps.stream(3), 105), "link type 802.11"),
             (pcaps.pcap(pcaps.stream(3), 999), "link type DLT 999"),
-            (pcaps.pcapng(pcaps.stream(3), (1, 113)), "frame.interface_id"),
+            (pcaps.pcapng(pcaps.stream(3), (105,)), "link type 802.11"),
+            (pcaps.pcapng(pcaps.stream(3))[:40], "ends before its first packet"),
+            (b"#!rtpplay1.0 192.0.2.2/5004\n", "ends before its first packet"),
         ):
             with self.subTest(saying):
                 self.refuse_to_sign(content, saying)
-
-    @needs_tshark
-    def test_the_cure_for_mixed_link_types_works(self):
-        self.put(pcaps.pcapng(pcaps.stream(6), (1, 113)))
-        complaint = self.refuse(*SIGN, "in", "out", saying=["mixes interfaces"])
-        cure = complaint.split('"')[1].replace("IN", "in").replace("OUT", "one")
-        subprocess.run(
-            cure, shell=True, cwd=self.folder, check=True, capture_output=True
-        )
-        self.sign(self.get("one"), signed=3)
 
     def test_paths_that_cannot_be_read(self):
         self.refuse(*SIGN, "nothing", "out", saying=["nothing: No such file"])

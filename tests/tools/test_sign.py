@@ -4,6 +4,7 @@
 import csv
 import os
 import resource
+import struct
 import subprocess
 import time
 import unittest
@@ -59,7 +60,8 @@ class Signing(RewritingTest):
         self.assert_verifies(len(others), "--complete")
 
     def test_lookalikes_are_left(self):
-        others = [ip_udp(rtp(seq), ports=(40000, 53)) for seq in range(3)]
+        answers = (struct.pack(">6H", 0x8001, 0x8180 + i, 1, 1, 0, 0) for i in range(3))
+        others = [ip_udp(answer, ports=(53, 40000)) for answer in answers]
         frames = pcaps.stream(2) + timed([*others, ip_udp(rtp(0), ports=(7000, 7002))])
         self.sign(frames, signed=2, saying=["4, from frame 3 on: they start as RTP"])
         self.assertEqual(self.frames()[2:], frames[2:])
@@ -202,9 +204,9 @@ class Files(RewritingTest):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-        self.put(b"old", "out")
+        self.put(pcaps.stream(1), "out")
         self.refuse(*SIGN, "in", "out", preexec_fn=limit, saying=["cannot write out"])
-        self.assertEqual(self.get(), b"old")
+        self.assertEqual(self.frames(), pcaps.stream(1))
         self.assertEqual(self.files(), ["cam.key", "cam.pub", "in", "out"])
 
     def test_a_write_that_fails_midway_is_reported(self):

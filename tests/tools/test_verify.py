@@ -111,7 +111,8 @@ class Findings(RecordingTest):
         self.assertEqual(report["verified"], 200)
 
     def test_joined_recordings_show_as_runs(self):
-        other = self.sign(pcaps.stream(20))
+        later = pcaps.START + 5 * pcaps.SECOND
+        other = self.sign([f._replace(time=later) for f in pcaps.stream(20)])
         report = self.verify(self.frames[100:] + other, 0, "--complete")
         runs = report["streams"][0]["runs"]
         self.assertEqual([run["first-block"] for run in runs], [20, 0])
@@ -150,7 +151,7 @@ class Findings(RecordingTest):
     def test_many_other_flows_do_not_hide_an_intruder(self):
         intruder = datagrams([pcaps.rtp(7, ssrc=9)], (41000, 5004))
         noise = pcaps.timed(
-            pcaps.ip_udp(bytes(20), ports=(port, 9)) for port in range(20000)
+            pcaps.ip_udp(pcaps.rtp(0, 1, 8), ports=(port, 9)) for port in range(20000)
         )
         report = self.verify(self.frames + intruder + noise, 1)
         self.assert_counts(report, verified=200, unsigned=1)

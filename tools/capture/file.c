@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "capture/flow.h"
 #include "capture/layers.h"
+#include "capture/pcapng.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,7 @@ struct _CaptureFile
 {
   gchar *name;
   CaptureStatus *status;
+  guint64 frames;
   gint fd;
   gint read_errno;
   /* A pipe cannot seek, so what was sniffed is read again from here. */
@@ -27,8 +29,13 @@ struct _CaptureFile
   gsize head_used;
 
   FILE *stream;
-  /* NULL for RFC 4571. */
+  gint link_type;
+  /* At most one is set. */
   pcap_t *pcap;
+  Pcapng *pcapng;
+  /* In pcapng, the interfaces are known once the first frame is read. */
+  Frame first;
+  gint64 rtpdump_start;
   gchar buffer[BUFFER_SIZE];
   guint8 packet[G_MAXUINT16];
 };
@@ -81,9 +88,8 @@ starts_with (CaptureFile *file, const gchar *magic)
 static gboolean
 is_for_libpcap (CaptureFile *file)
 {
-  /* pcap in microseconds, in nanoseconds and with longer headers; pcapng. */
-  static const guint32 magics[] = { 0xa1b2c3d4, 0xa1b23c4d, 0xa1b2cd34,
-    0x0a0d0d0a };
+  /* pcap in microseconds, in nanoseconds and with longer headers. */
+  static const guint32 magics[] = { 0xa1b2c3d4, 0xa1b23c4d, 0xa1b2cd34 };
 
   if (!head_reaches (file, MAGIC_SIZE))
     return FALSE;
@@ -164,10 +170,31 @@ refuse_content (CaptureFile *file, GError **error)
           file->name, packers[i].program);
   }
   return flowsig_fail (error, FILE,
-      "%s is not a pcap, pcapng or RFC 4571 file, nor media that this build "
-      "reads; record packets with 'tcpdump "
-      "-w' or rtpstreampay, or convert it with editcap or 'ffmpeg -c copy'",
+      "%s is not a pcap, pcapng, rtpdump or RFC 4571 file, nor media that this "
+      "build reads; record packets with 'tcpdump -w' or rtpstreampay, or "
+      "convert it with editcap or 'ffmpeg -c copy'",
       file->name);
+}
+
+static gboolean
+refuse_start (CaptureFile *file, const gchar *reason, GError **error)
+{
+  if (file->read_errno != 0)
+    return fail_to_read (file, error);
+  return flowsig_fail (error, FILE,
+      "%s %s before its first packet (%s); copy or record it again", file->name,
+      feof (file->stream) ? "ends" : "is damaged", reason);
+}
+
+static gboolean
+set_link_type (CaptureFile *file, gint type, GError **error)
+{
+  file->link_type = type;
+  return type == LINK_MIXED || link_type_is_known (type) ||
+      flowsig_fail (error, FILE,
+          "%s has the link type %s, which cannot be read; record on an "
+          "Ethernet, loopback or raw IP interface, or with 'tcpdump -i any'",
+          file->name, pcap_datalink_val_to_description_or_dlt (type));
 }
 
 static gboolean
@@ -177,20 +204,52 @@ open_pcap (CaptureFile *file, GError **error)
 
   file->pcap = pcap_fopen_offline_with_tstamp_precision (
       file->stream, PCAP_TSTAMP_PRECISION_NANO, reason);
-  if (!file->pcap && file->read_errno != 0)
-    return fail_to_read (file, error);
   if (!file->pcap)
-    return flowsig_fail (error, FILE,
-        "%s %s before its first packet (%s); copy or record it again",
-        file->name, feof (file->stream) ? "ends" : "is damaged", reason);
+    return refuse_start (file, reason, error);
 
-  gint link_type = capture_file_get_link_type (file);
-  if (!link_type_is_known (link_type))
-    return flowsig_fail (error, FILE,
-        "%s has the link type %s, which cannot be read; record on an Ethernet, "
-        "loopback or raw IP interface, or with 'tcpdump -i any'",
-        file->name, pcap_datalink_val_to_description_or_dlt (link_type));
+  /* libpcap gives this one a number that depends on the system. */
+  gint type = pcap_datalink (file->pcap);
+  return set_link_type (file, type == DLT_RAW ? LINK_RAW : type, error);
+}
+
+static gboolean
+open_pcapng (CaptureFile *file, GError **error)
+{
+  const gchar *problem;
+
+  file->pcapng = pcapng_new (file->stream);
+  if (!pcapng_next (file->pcapng, &file->first, &problem) && problem)
+    return refuse_start (file, problem, error);
+  return set_link_type (file, pcapng_get_link_type (file->pcapng), error);
+}
+
+static gboolean
+open_rtpdump (CaptureFile *file, GError **error)
+{
+  gchar line[256];
+  guint8 header[RTPDUMP_HEADER_SIZE];
+
+  if (!fgets (line, sizeof line, file->stream) || !strchr (line, '\n') ||
+      fread (header, sizeof header, 1, file->stream) != 1)
+    return refuse_start (file, "rtpdump's header is incomplete", error);
+  file->link_type = LINK_RTPDUMP;
+  file->rtpdump_start =
+      (gint64) flowsig_read_be (header, 4) * NANOSECONDS_A_SECOND +
+      (gint64) flowsig_read_be (header + 4, 4) % G_USEC_PER_SEC * 1000;
   return TRUE;
+}
+
+static gboolean
+open_format (CaptureFile *file, GError **error)
+{
+  if (is_for_libpcap (file))
+    return open_pcap (file, error);
+  if (starts_with (file, "\n\r\r\n"))
+    return open_pcapng (file, error);
+  if (starts_with (file, RTPDUMP_MAGIC))
+    return open_rtpdump (file, error);
+  file->link_type = LINK_RFC_4571;
+  return is_rfc_4571 (file) || refuse_content (file, error);
 }
 
 static gboolean
@@ -210,7 +269,8 @@ open_path (CaptureFile *file, const gchar *path, GError **error)
     return flowsig_fail (error, FILE,
         "%s is a terminal; name a capture, or pipe one in", file->name);
   if (S_ISREG (about.st_mode))
-    file->status->total_bytes = (guint64) about.st_size;
+    file->status->total_bytes =
+        MAX (file->status->total_bytes, (guint64) about.st_size);
 
   file->stream =
       fopencookie (file, "r", (cookie_io_functions_t){ .read = read_stream });
@@ -232,10 +292,7 @@ capture_file_open (const gchar *path, CaptureStatus *status, GError **error)
   if (!open_path (file, path, error))
     return NULL;
 
-  gboolean usable = is_for_libpcap (file)
-      ? open_pcap (file, error)
-      : is_rfc_4571 (file) || refuse_content (file, error);
-  return usable ? g_steal_pointer (&file) : NULL;
+  return open_format (file, error) ? g_steal_pointer (&file) : NULL;
 }
 
 void
@@ -245,6 +302,7 @@ capture_file_free (CaptureFile *file)
     pcap_close (file->pcap);
   else if (file->stream)
     (void) fclose (file->stream);
+  g_clear_pointer (&file->pcapng, pcapng_free);
   if (file->fd >= 0)
     close (file->fd);
   g_byte_array_unref (file->head);
@@ -255,45 +313,59 @@ capture_file_free (CaptureFile *file)
 gint
 capture_file_get_link_type (CaptureFile *file)
 {
-  if (!file->pcap)
-    return LINK_RFC_4571;
-
-  /* libpcap gives this one a number that depends on the system. */
-  gint type = pcap_datalink (file->pcap);
-  return type == DLT_RAW ? LINK_RAW : type;
+  return file->link_type;
 }
 
+/* The end of the file is no damage. Returns FALSE. */
 static gboolean
-next_rfc_4571 (CaptureFile *file, Frame *frame)
+stop_reading (CaptureFile *file, const gchar *reason, GError **error)
 {
-  guint8 length[RFC_4571_LENGTH_SIZE] = { 0 };
-  gsize count = fread (length, 1, sizeof length, file->stream);
-  gsize size = flowsig_read_be (length, sizeof length);
-
-  if (count < sizeof length ||
-      fread (file->packet, 1, size, file->stream) < size) {
-    file->status->cut_off |= count > 0;
+  if (file->read_errno != 0)
     return FALSE;
-  }
-  *frame = (Frame){ { file->packet, size }, size, -1 };
+  if (!feof (file->stream))
+    return flowsig_fail (error, FILE,
+        "%s is damaged after frame %" G_GUINT64_FORMAT
+        " (%s); copy it again, or keep the part before that with editcap",
+        file->name, file->frames, reason);
+  file->status->cut_off = TRUE;
+  return FALSE;
+}
+
+/* Both formats of bare packets start each with a size. */
+static gboolean
+next_packet (CaptureFile *file, Frame *frame, GError **error)
+{
+  gboolean is_rtpdump = file->link_type == LINK_RTPDUMP;
+  guint8 header[RTPDUMP_RECORD_SIZE] = { 0 };
+  gsize header_size = is_rtpdump ? sizeof header : RFC_4571_LENGTH_SIZE;
+  gsize count = fread (header, 1, header_size, file->stream);
+  gsize size = flowsig_read_be (header, 2) - (is_rtpdump ? sizeof header : 0);
+
+  if (count == 0)
+    return FALSE;
+  if (count < header_size || size > sizeof file->packet ||
+      fread (file->packet, 1, size, file->stream) < size)
+    return stop_reading (file, "a packet's size is impossible", error);
+  *frame = (Frame){ { file->packet, size },
+    MAX (size, flowsig_read_be (header + 2, 2)),
+    is_rtpdump ? file->rtpdump_start +
+            (gint64) flowsig_read_be (header + 4, 4) * 1000000
+               : -1,
+    file->link_type };
   return TRUE;
 }
 
 static gboolean
-explain_pcap_failure (CaptureFile *file, GError **error)
+next_pcapng (CaptureFile *file, Frame *frame, GError **error)
 {
-  const gchar *reason = pcap_geterr (file->pcap);
+  const gchar *problem;
 
-  if (strstr (reason, "different from the"))
-    return flowsig_fail (error, FILE,
-        "%s mixes interfaces with different link types or snap lengths; take "
-        "out one with \"tshark -r IN -Y 'frame.interface_id == 0' -w - | "
-        "editcap -T ether -F nsecpcap - OUT\", giving -T that one's link type",
-        file->name);
-  return flowsig_fail (error, FILE,
-      "%s is damaged after frame %" G_GUINT64_FORMAT
-      " (%s); copy it again, or keep the part before that with editcap",
-      file->name, file->status->frames, reason);
+  if (file->frames == 0) {
+    *frame = file->first;
+    return frame->bytes.data != NULL;
+  }
+  return pcapng_next (file->pcapng, frame, &problem) ||
+      (problem && stop_reading (file, problem, error));
 }
 
 static gint64
@@ -316,23 +388,22 @@ next_pcap (CaptureFile *file, Frame *frame, GError **error)
   gint result = pcap_next_ex (file->pcap, &header, &data);
 
   if (result == 1) {
-    *frame = (Frame){ { data, header->caplen },
-      MAX (header->len, header->caplen), nanoseconds_of (&header->ts) };
+    *frame =
+        (Frame){ { data, header->caplen }, MAX (header->len, header->caplen),
+          nanoseconds_of (&header->ts), file->link_type };
     return TRUE;
   }
-  if (result == PCAP_ERROR_BREAK || file->read_errno != 0)
-    return FALSE;
-  if (!feof (file->stream))
-    return explain_pcap_failure (file, error);
-  file->status->cut_off = TRUE;
-  return FALSE;
+  return result != PCAP_ERROR_BREAK &&
+      stop_reading (file, pcap_geterr (file->pcap), error);
 }
 
 gboolean
 capture_file_next (CaptureFile *file, Frame *frame, GError **error)
 {
-  if (file->pcap ? next_pcap (file, frame, error)
-                 : next_rfc_4571 (file, frame)) {
+  if ((file->pcap            ? next_pcap
+              : file->pcapng ? next_pcapng
+                             : next_packet) (file, frame, error)) {
+    file->frames++;
     file->status->frames++;
     return TRUE;
   }

@@ -7,11 +7,17 @@
 /* libpcap reads none that is larger. */
 #define MAX_FRAME_SIZE 262144
 #define RFC_4571_LENGTH_SIZE 2
+#define RTPDUMP_MAGIC "#!rtpplay1.0 "
+#define RTPDUMP_HEADER_SIZE 16
+#define RTPDUMP_RECORD_SIZE 8
 #define NANOSECONDS_A_SECOND G_GINT64_CONSTANT (1000000000)
 
 /* As capture files number them. */
 enum
 {
+  LINK_MIXED = -3,
+  /* In these two, a frame is a bare packet. */
+  LINK_RTPDUMP = -2,
   LINK_RFC_4571 = -1,
   LINK_NULL = 0,
   LINK_ETHERNET = 1,
@@ -30,6 +36,7 @@ typedef struct
   gsize wire_size;
   /* Since 1970 UTC, or -1 if the file has no times. */
   gint64 nanoseconds;
+  gint link_type;
 } Frame;
 
 typedef struct _CaptureFile CaptureFile;

@@ -2,7 +2,9 @@
 #include "capture/fragments.h"
 
 #include "capture/flow.h"
+#include "capture/tunnels.h"
 
+#include <netinet/in.h>
 #include <string.h>
 
 #define UNIT 8
@@ -22,13 +24,15 @@ typedef enum
 
 typedef struct
 {
-  /* The id stands in for the ports. */
+  /* The id stands in for the ports, and IPv4's protocol for the channel. */
   Flow key;
   GList link;
   guint64 serial;
   gint64 started;
   State state;
   guint8 protocol;
+  /* Those since it was last complete. */
+  Stretches frames;
 
   guint8 *data;
   gsize capacity;
@@ -48,21 +52,60 @@ struct _Reassembler
   gsize held_bytes;
   guint64 last_serial;
   guint64 *unfinished;
+  Leftovers *leftovers;
 };
 
 Reassembler *
-reassembler_new (guint64 *unfinished)
+reassembler_new (guint64 *unfinished, Leftovers *leftovers)
 {
   Reassembler *self = g_new0 (Reassembler, 1);
 
   self->by_key = g_hash_table_new (flow_hash, flow_equal);
   self->unfinished = unfinished;
+  self->leftovers = leftovers;
   return self;
+}
+
+static gboolean
+has_unit (const Assembly *assembly, gsize offset)
+{
+  return assembly->has_unit[offset / UNIT / 8] >> (offset / UNIT % 8) & 1;
+}
+
+/* For one that has its first fragment. */
+static gboolean
+is_other_traffic (const Assembly *assembly)
+{
+  gsize size = MIN (assembly->captured, assembly->reach);
+  IpPayload start = { assembly->protocol, assembly->data, size, size };
+  Datagram datagram = { 0 };
+
+  return start.protocol == IPPROTO_UDP && size > UNIT &&
+      has_unit (assembly, UNIT) && find_udp (start, &datagram) == LAYER_FOUND &&
+      !may_lead_to_rtp (&datagram.flow, datagram.payload);
+}
+
+static void
+account_for (Reassembler *self, const Assembly *assembly)
+{
+  Flow hosts = assembly->key;
+
+  hosts.source.port = hosts.destination.port = hosts.channel = 0;
+  if (assembly->state == STATE_WAITING && !has_unit (assembly, 0))
+    leftovers_doubt (
+        self->leftovers, CAUSE_FRAGMENTS, &hosts, assembly->frames);
+  else if (assembly->state == STATE_COMPLETE ||
+      (assembly->state == STATE_WAITING && is_other_traffic (assembly)))
+    stretches_add (&self->leftovers->other, assembly->frames);
+  else
+    stretches_add (
+        &self->leftovers->unreadable[CAUSE_FRAGMENTS], assembly->frames);
 }
 
 static void
 forget (Reassembler *self, Assembly *assembly)
 {
+  account_for (self, assembly);
   *self->unfinished += assembly->state != STATE_COMPLETE;
   self->held_bytes -= assembly->capacity;
   g_hash_table_remove (self->by_key, &assembly->key);
@@ -84,12 +127,6 @@ reassembler_free (Reassembler *self)
   reassembler_give_up (self);
   g_hash_table_unref (self->by_key);
   g_free (self);
-}
-
-static gboolean
-has_unit (const Assembly *assembly, gsize offset)
-{
-  return assembly->has_unit[offset / UNIT / 8] >> (offset / UNIT % 8) & 1;
 }
 
 static gboolean
@@ -120,6 +157,7 @@ find_assembly (Reassembler *self, const IpPacket *fragment, gint64 time)
 
   key.source.port = (guint16) (fragment->fragment_id >> 16);
   key.destination.port = (guint16) fragment->fragment_id;
+  key.channel = key.source.ip_version == 4 ? fragment->payload.protocol : 0;
   while (self->held_bytes > MAX_HELD_BYTES)
     forget (self, self->by_age.head->data);
 
@@ -185,11 +223,13 @@ is_well_formed (const IpPacket *fragment)
 }
 
 gboolean
-reassembler_add (Reassembler *self, const IpPacket *fragment, gint64 time,
-    guint64 *serial, IpPayload *whole)
+reassembler_add (Reassembler *self, const IpPacket *fragment,
+    Datagram *datagram, guint64 *serial, IpPayload *whole)
 {
-  Assembly *assembly = find_assembly (self, fragment, time);
+  Assembly *assembly = find_assembly (self, fragment, datagram->time);
 
+  stretches_add (
+      &assembly->frames, (Stretches){ 1, datagram->n_frames, datagram->frame });
   *serial = assembly->serial;
   if (assembly->state == STATE_WAITING &&
       !(is_well_formed (fragment) && agrees (assembly, fragment)))
@@ -203,6 +243,8 @@ reassembler_add (Reassembler *self, const IpPacket *fragment, gint64 time,
 
   /* A copy of every fragment is a copy of the datagram. */
   assembly->state = STATE_COMPLETE;
+  datagram->n_frames = assembly->frames.frames;
+  assembly->frames = (Stretches){ 0 };
   assembly->n_units = 0;
   memset (assembly->has_unit, 0, sizeof assembly->has_unit);
   *whole = (IpPayload){ assembly->protocol, assembly->data, assembly->size,

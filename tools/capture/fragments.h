@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/layers.h"
+#include "capture/leftovers.h"
 
 /* Only this many of the latest datagrams are remembered, so that none is still
  * waiting when a fast sender's 16-bit id comes round again. */
@@ -10,13 +11,15 @@
 
 typedef struct _Reassembler Reassembler;
 
-/* Counts into `unfinished` the datagrams that it gives up. */
-Reassembler *reassembler_new (guint64 *unfinished);
+/* Counts the datagrams that it gives up into `unfinished`, and their frames
+ * into `leftovers`. */
+Reassembler *reassembler_new (guint64 *unfinished, Leftovers *leftovers);
 void reassembler_free (Reassembler *self);
 
 /* TRUE if the fragment completes `whole`, which is valid until the next call.
- * `serial` numbers the datagram, from 1; exact copies share their number. */
+ * It takes the datagram's `n_frames`, and then gives back those of all the
+ * fragments. `serial` numbers the whole, from 1; exact copies share theirs. */
 gboolean reassembler_add (Reassembler *self, const IpPacket *fragment,
-    gint64 time, guint64 *serial, IpPayload *whole);
+    Datagram *datagram, guint64 *serial, IpPayload *whole);
 
 void reassembler_give_up (Reassembler *self);

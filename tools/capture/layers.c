@@ -6,8 +6,10 @@
 #include <netinet/in.h>
 #include <netinet/ip.h>
 
-#define ETHER_TYPE_IPV4 0x0800
-#define ETHER_TYPE_IPV6 0x86dd
+#define TCP_HEADER_SIZE 20
+#define TCP_SYN 0x02
+#define FAMILY_IPV4 2
+#define FAMILY_IPV6 24
 #define VLAN_TAG_SIZE 4
 #define MIN_EXTENSION_SIZE 8
 #define IPV4_ADDRESS_SIZE 4
@@ -71,42 +73,60 @@ is_vlan_tag (guint ether_type)
 /* The family is in the recorder's byte order, and each system has its own
  * number for IPv6. */
 static guint
-version_of_family (const guint8 *field)
+type_of_family (const guint8 *field)
 {
   guint32 family = (guint32) flowsig_read_be (field, 4);
 
   if (family > G_MAXUINT16)
     family = GUINT32_SWAP_LE_BE (family);
-  if (family == 10 || family == 23 || family == 24 || family == 28 ||
+  if (family == 10 || family == 23 || family == FAMILY_IPV6 || family == 28 ||
       family == 30)
-    return 6;
-  return family == 2 ? 4 : 0;
+    return ETHER_TYPE_IPV6;
+  return family == FAMILY_IPV4 ? ETHER_TYPE_IPV4 : 0;
+}
+
+void
+link_write_header (gint link_type, guint ip_version, GByteArray *to)
+{
+  const Link *link = find_link (link_type);
+  gboolean is_v4 = ip_version == 4;
+
+  if (link->naming == NAMED_BY_NOTHING)
+    return;
+
+  guint8 *header = flowsig_byte_array_grow (to, link->header_size);
+  memset (header, 0, link->header_size);
+  if (link->naming == NAMED_BY_FAMILY)
+    flowsig_write_be (header, 4, is_v4 ? FAMILY_IPV4 : FAMILY_IPV6);
+  else
+    flowsig_write_be (
+        header + link->name_at, 2, is_v4 ? ETHER_TYPE_IPV4 : ETHER_TYPE_IPV6);
 }
 
 static LayerResult
-skip_link (const Link *link, FlowsigSlice bytes, gsize *at)
+skip_link (const Link *link, FlowsigSlice bytes, IpPacket *packet)
 {
   const guint8 *data = bytes.data;
+  gsize at = link->header_size;
+  guint type = ETHER_TYPE_IPV4;
 
-  *at = link->header_size;
-  if (bytes.size <= *at)
+  if (bytes.size <= at)
     return LAYER_CUT;
-
-  guint version = data[*at] >> 4;
-  if (link->naming == NAMED_BY_FAMILY) {
-    version = version_of_family (data);
-  } else if (link->naming == NAMED_BY_ETHER_TYPE) {
-    guint type = read_16 (data + link->name_at);
-
-    while (is_vlan_tag (type)) {
-      *at += VLAN_TAG_SIZE;
-      if (bytes.size <= *at)
-        return LAYER_CUT;
-      type = read_16 (data + *at - 2);
-    }
-    version = type == ETHER_TYPE_IPV4 ? 4 : type == ETHER_TYPE_IPV6 ? 6 : 0;
+  if (link->naming == NAMED_BY_FAMILY)
+    type = type_of_family (data);
+  else if (link->naming == NAMED_BY_ETHER_TYPE)
+    type = read_16 (data + link->name_at);
+  while (is_vlan_tag (type)) {
+    at += VLAN_TAG_SIZE;
+    if (bytes.size <= at)
+      return LAYER_CUT;
+    type = read_16 (data + at - 2);
   }
-  return (version == 4 || version == 6) && version == data[*at] >> 4
+
+  packet->ether_type = type;
+  packet->header_at = at;
+  return (type == ETHER_TYPE_IPV4 || type == ETHER_TYPE_IPV6) &&
+          (data[at] >> 4 == 4 || data[at] >> 4 == 6)
       ? LAYER_FOUND
       : LAYER_OTHER;
 }
@@ -133,14 +153,13 @@ skip (IpPayload *payload, gsize size)
 }
 
 /* Leaves out what follows a packet, such as Ethernet's padding and checksum. */
-static gboolean
-limit (IpPayload *payload, gsize size)
+static void
+limit (IpPayload *payload, gsize size, gsize least)
 {
-  if (size > payload->size)
-    return FALSE;
+  if (size < least)
+    return;
   payload->size = size;
   payload->captured = MIN (payload->captured, size);
-  return TRUE;
 }
 
 static gboolean
@@ -221,8 +240,9 @@ read_ipv4 (IpPacket *packet)
 
   if (result != LAYER_FOUND)
     return result;
-  if (size < IPV4_HEADER_SIZE || !limit (payload, read_16 (header + 2)))
+  if (size < IPV4_HEADER_SIZE)
     return LAYER_OTHER;
+  limit (payload, read_16 (header + 2), size + 1);
   if ((result = skip (payload, size)) != LAYER_FOUND)
     return result;
 
@@ -245,8 +265,7 @@ read_ipv6 (IpPacket *packet)
 
   if (result != LAYER_FOUND)
     return result;
-  if (!limit (payload, read_16 (header + 4)))
-    return LAYER_OTHER;
+  limit (payload, read_16 (header + 4), 1);
 
   set_hosts (&packet->hosts, 6, header + 8, IPV6_ADDRESS_SIZE);
   payload->protocol = header[6];
@@ -267,48 +286,64 @@ read_ipv6 (IpPacket *packet)
 }
 
 LayerResult
-find_ip (gint link_type, const Frame *frame, IpPacket *packet)
+find_ip (const Frame *frame, IpPacket *packet)
 {
   const guint8 *data = frame->bytes.data;
-  gsize at;
-  LayerResult result = skip_link (find_link (link_type), frame->bytes, &at);
 
+  *packet = (IpPacket){ 0 };
+  LayerResult result =
+      skip_link (find_link (frame->link_type), frame->bytes, packet);
+  /* A frame that was this short on the wire hides nothing. */
   if (result != LAYER_FOUND)
     return frame->bytes.size < frame->wire_size ? result : LAYER_OTHER;
 
-  *packet = (IpPacket){ .header_at = at,
-    .payload = {
-        0, data + at, frame->wire_size - at, frame->bytes.size - at } };
+  gsize at = packet->header_at;
+  packet->payload = (IpPayload){ 0, data + at, frame->wire_size - at,
+    frame->bytes.size - at };
   result = data[at] >> 4 == 4 ? read_ipv4 (packet) : read_ipv6 (packet);
-  if (result != LAYER_FOUND)
-    return result;
-
   packet->payload_at = (gsize) (packet->payload.data - data);
-  return packet->payload.protocol == IPPROTO_UDP ||
-          is_extension (packet->payload.protocol)
-      ? LAYER_FOUND
-      : LAYER_OTHER;
+  return result;
 }
 
 LayerResult
-find_udp (IpPayload payload, Datagram *datagram)
+find_transport (IpPayload *payload, Flow *flow)
 {
-  LayerResult result = skip_extensions (&payload, &datagram->flow.destination);
+  return skip_extensions (payload, &flow->destination);
+}
+
+static LayerResult
+read_ports (IpPayload payload, gsize header_size, Datagram *datagram)
+{
   const guint8 *header = payload.data;
 
-  if (result != LAYER_FOUND)
-    return result;
-  if (payload.protocol != IPPROTO_UDP)
-    return LAYER_OTHER;
-  if ((result = check_room (&payload, UDP_HEADER_SIZE)) != LAYER_FOUND)
-    return result;
-  if (!limit (&payload, read_16 (header + 4)) ||
-      skip (&payload, UDP_HEADER_SIZE) != LAYER_FOUND)
-    return LAYER_OTHER;
-
+  if (skip (&payload, header_size) != LAYER_FOUND)
+    return LAYER_CUT;
   datagram->flow.source.port = (guint16) read_16 (header);
   datagram->flow.destination.port = (guint16) read_16 (header + 2);
   datagram->payload = (FlowsigSlice){ payload.data, payload.captured };
   datagram->truncated = payload.captured < payload.size;
   return LAYER_FOUND;
+}
+
+LayerResult
+find_udp (IpPayload payload, Datagram *datagram)
+{
+  /* UDP-Lite's length is only that of what its checksum covers. */
+  if (payload.captured >= UDP_HEADER_SIZE && payload.protocol == IPPROTO_UDP)
+    limit (&payload, read_16 (payload.data + 4), UDP_HEADER_SIZE);
+  return read_ports (payload, UDP_HEADER_SIZE, datagram);
+}
+
+LayerResult
+find_tcp (IpPayload payload, Datagram *segment, guint32 *seq, gboolean *is_syn)
+{
+  if (payload.captured < TCP_HEADER_SIZE)
+    return LAYER_CUT;
+
+  gsize size = (gsize) (payload.data[12] >> 4) * 4;
+  *is_syn = (payload.data[13] & TCP_SYN) != 0;
+  *seq = (guint32) flowsig_read_be (payload.data + 4, 4) + *is_syn;
+  segment->flow.is_tcp = TRUE;
+  return size < TCP_HEADER_SIZE ? LAYER_OTHER
+                                : read_ports (payload, size, segment);
 }

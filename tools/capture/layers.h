@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Finds the way through a frame's link, IP and UDP headers. */
+/* Finds the way through a frame's link, IP, UDP and TCP headers. */
 #pragma once
 
 #include "capture/file.h"
@@ -7,6 +7,8 @@
 #define IPV4_HEADER_SIZE 20
 #define IPV6_HEADER_SIZE 40
 #define UDP_HEADER_SIZE 8
+#define ETHER_TYPE_IPV4 0x0800
+#define ETHER_TYPE_IPV6 0x86dd
 
 typedef enum
 {
@@ -29,6 +31,8 @@ typedef struct
 
 typedef struct
 {
+  /* What the link says lies at `header_at`, even if that is not IP. */
+  guint ether_type;
   /* Without ports. A source route's destination is its last. */
   Flow hosts;
   IpPayload payload;
@@ -51,8 +55,19 @@ ip_packet_is_fragment (const IpPacket *packet)
 
 gboolean link_type_is_known (gint link_type);
 
-/* Finds only packets that may hold UDP. */
-LayerResult find_ip (gint link_type, const Frame *frame, IpPacket *packet);
+/* Appends a header without addresses, for a known link type. */
+void link_write_header (gint link_type, guint ip_version, GByteArray *to);
+
+/* Lengths that are too small count for nothing, as offloading leaves them 0.
+ * Those that are too large make the payload a truncated one. */
+LayerResult find_ip (const Frame *frame, IpPacket *packet);
+
+/* Skips what may follow a fragment header. */
+LayerResult find_transport (IpPayload *payload, Flow *flow);
 
 /* Sets the datagram's ports, payload and `truncated`. */
 LayerResult find_udp (IpPayload payload, Datagram *datagram);
+
+/* The same for a TCP segment, with the number of its first byte. */
+LayerResult find_tcp (
+    IpPayload payload, Datagram *segment, guint32 *seq, gboolean *is_syn);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reads the UDP datagrams of a pcap or pcapng file, or the packets of an
- * RFC 4571 file, in bounded memory. */
+/* Reads the datagrams of a recording, in bounded memory: what UDP carries, also
+ * within tunnels, and the packets that TCP frames. */
 #pragma once
 
 #include <flowsig/flowsig.h>
 
-/* All zeros in an RFC 4571 file. Unused bytes are zero, so it can be hashed. */
+/* All zeros in a file without addresses. Unused bytes are zero, so it can be
+ * hashed. */
 typedef struct
 {
   guint8 address[16];
@@ -14,23 +15,33 @@ typedef struct
   guint16 ip_version;
 } Endpoint;
 
+#define CHANNEL_TURN G_MAXUINT16
+
 typedef struct
 {
   Endpoint source;
   Endpoint destination;
+  guint16 is_tcp;
+  /* 0, or one more than RTSP's channel, or CHANNEL_TURN. */
+  guint16 channel;
 } Flow;
 
 typedef struct
 {
-  /* From 1, as Wireshark counts. For fragments, the one that completed them. */
+  /* From 1, as Wireshark counts: the one that completed it. */
   guint64 frame;
   /* In microseconds since 1970 UTC, or -1 if the file has no times. */
   gint64 time;
   Flow flow;
   /* Valid until the next read. */
   FlowsigSlice payload;
-  /* The snap length cut the payload short. */
+  /* The payload is shorter than its headers say. */
   gboolean truncated;
+  /* The frames that it accounts for. One that it shares with an earlier
+   * datagram counts there. */
+  guint64 n_frames;
+  /* Among the recording's datagrams, from 1. */
+  guint64 number;
 } Datagram;
 
 typedef struct
@@ -41,22 +52,34 @@ typedef struct
   guint64 total_bytes;
   /* Datagrams whose fragments never all came. */
   guint64 unfinished_datagrams;
-  /* Frames that the snap length cut within their headers, and that may be UDP.
-   */
+  /* Frames that are cut within their headers, and that may hold RTP. */
   guint64 headless_frames;
-  /* The file ends in the middle of a packet. */
+  /* A file ends in the middle of a packet. */
   gboolean cut_off;
 } CaptureStatus;
+
+/* One file of a recording. */
+typedef struct
+{
+  gchar *path;
+  gint64 start;
+  guint64 frames;
+} CapturePart;
 
 typedef struct _CaptureReader CaptureReader;
 
 /* "-" is standard input. The content decides the format. */
 CaptureReader *capture_reader_open (const gchar *path, GError **error);
+/* As one recording, in the order of their first frames' times. */
+CaptureReader *capture_reader_open_all (
+    const gchar *const *paths, GError **error);
 void capture_reader_free (CaptureReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CaptureReader, capture_reader_free)
 
-/* FALSE at the end, with an error if the file is damaged before its end. */
+/* FALSE at the end, with an error if a file is damaged before its end. */
 gboolean capture_reader_next (
     CaptureReader *reader, Datagram *datagram, GError **error);
 
 const CaptureStatus *capture_reader_get_status (CaptureReader *reader);
+/* Of CapturePart, in the order of reading. */
+GArray *capture_reader_get_parts (CaptureReader *reader);

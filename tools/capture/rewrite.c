@@ -6,6 +6,8 @@
 
 #include <netinet/in.h>
 
+#define HOP_LIMIT 64
+
 static gboolean
 is_ipv4 (const IpPacket *packet)
 {
@@ -95,6 +97,7 @@ envelope_copy_from (Envelope *envelope, const Record *record)
 
   envelope->flow = record->datagram.flow;
   envelope->ip = record->ip;
+  envelope->link_type = record->frame.link_type;
   if (!flow_has_addresses (&envelope->flow))
     return;
   if (!envelope->headers)
@@ -116,6 +119,7 @@ gboolean
 envelope_wrap (const Envelope *envelope, FlowsigSlice packet, Frame *frame,
     GByteArray *scratch)
 {
+  frame->link_type = envelope->link_type;
   if (!flow_has_addresses (&envelope->flow)) {
     frame->bytes = packet;
     frame->wire_size = packet.size;
@@ -133,4 +137,41 @@ envelope_wrap (const Envelope *envelope, FlowsigSlice packet, Frame *frame,
   frame->bytes = (FlowsigSlice){ headers->data, at };
   return rewrite_frame (frame, &envelope->ip,
       (FlowsigSlice){ payload->data, payload->len }, TRUE, scratch);
+}
+
+gboolean
+record_unwrap (const Record *record, Record *plain, GByteArray *scratch)
+{
+  const Flow *flow = &record->datagram.flow;
+  gboolean is_v4 = flow->source.ip_version == 4;
+  gsize address_size = is_v4 ? 4 : sizeof flow->source.address;
+  gsize size = is_v4 ? IPV4_HEADER_SIZE : IPV6_HEADER_SIZE;
+  g_auto (Envelope) envelope = { *flow, .link_type = record->frame.link_type,
+    .headers = g_byte_array_new () };
+
+  link_write_header (
+      record->frame.link_type, flow->source.ip_version, envelope.headers);
+  guint8 *ip =
+      flowsig_byte_array_grow (envelope.headers, size + UDP_HEADER_SIZE);
+  memset (ip, 0, size + UDP_HEADER_SIZE);
+  ip[0] = is_v4 ? 0x45 : 0x60;
+  ip[is_v4 ? 8 : 7] = HOP_LIMIT;
+  ip[is_v4 ? 9 : 6] = IPPROTO_UDP;
+  memcpy (ip + size - 2 * address_size, flow->source.address, address_size);
+  memcpy (ip + size - address_size, flow->destination.address, address_size);
+  flowsig_write_be (ip + size, 2, flow->source.port);
+  flowsig_write_be (ip + size + 2, 2, flow->destination.port);
+
+  *plain = (Record){ { { envelope.headers->data, envelope.headers->len },
+                         envelope.headers->len, record->frame.nanoseconds,
+                         record->frame.link_type },
+    .has_datagram = TRUE, .datagram = record->datagram };
+  find_ip (&plain->frame, &envelope.ip);
+  if (!envelope_wrap (
+          &envelope, record->datagram.payload, &plain->frame, scratch))
+    return FALSE;
+  find_ip (&plain->frame, &plain->ip);
+  plain->ip_payload = plain->ip.payload;
+  plain->datagram.payload.data = plain->ip_payload.data + UDP_HEADER_SIZE;
+  return TRUE;
 }

@@ -21,6 +21,7 @@ typedef struct
 {
   Flow flow;
   IpPacket ip;
+  gint link_type;
   /* From the start of the frame to the end of the UDP header. */
   GByteArray *headers;
 } Envelope;

@@ -48,7 +48,10 @@ typedef struct
   gsize room;
   FlowsigSlice packet;
   gboolean truncated;
+  gboolean is_entangled;
   gboolean is_signed;
+  /* For a wrapped one, the plain frame that takes the place of its own. */
+  Envelope plain;
 } Job;
 
 typedef struct
@@ -56,6 +59,8 @@ typedef struct
   Frame frame;
   IpPacket ip;
   Job *job;
+  gboolean is_extra;
+  gboolean completes_job;
   guint8 data[];
 } Waiting;
 
@@ -83,6 +88,7 @@ struct _Signing
 
   Peek peek;
   GByteArray *scratch;
+  GByteArray *unwrapped;
 };
 
 static void
@@ -98,6 +104,7 @@ static void
 job_clear (gpointer job)
 {
   g_clear_pointer (&((Job *) job)->bytes, g_byte_array_unref);
+  envelope_clear (&((Job *) job)->plain);
 }
 
 static void
@@ -115,6 +122,15 @@ settle (Job *job, Tally *tally)
   add_to_tally (tally, (Tally){ 1, job->frame });
   if (!job->is_signed)
     job_clear (job);
+}
+
+static void
+settle_stray (Signing *self, Sender *sender)
+{
+  Job *job = g_queue_pop_head (&sender->candidates);
+
+  settle (job,
+      may_be_rtcp (job->packet) ? &self->tallies[FATE_RTCP] : &sender->strays);
 }
 
 static void
@@ -141,6 +157,7 @@ signing_new (
       g_hash_table_new_full (flow_hash, flow_equal, NULL, sender_free);
   self->peek = peek_new (0);
   self->scratch = g_byte_array_new ();
+  self->unwrapped = g_byte_array_new ();
   return self;
 }
 
@@ -160,6 +177,7 @@ signing_free (Signing *self)
     job_unref (self->fragmented[i].job);
   peek_clear (&self->peek);
   g_byte_array_unref (self->scratch);
+  g_byte_array_unref (self->unwrapped);
   g_free (self);
 }
 
@@ -283,6 +301,8 @@ foresee (Signing *self, const Job *job)
 {
   gsize overhead = flowsig_signer_get_max_overhead (job->sender->signer);
 
+  if (!rtp_sniffer_takes (&job->sender->sniffer, job->packet))
+    return FATE_RTCP;
   if (job->truncated)
     return FATE_TRUNCATED;
   peek_at (&self->peek, job->packet);
@@ -290,6 +310,8 @@ foresee (Signing *self, const Job *job)
     return FATE_MALFORMED;
   if (self->peek.has_proof)
     return FATE_SIGNED_BEFORE;
+  if (job->is_entangled)
+    return FATE_ENTANGLED;
 
   /* This packet may be the first with one-byte elements, which need more. */
   overhead += overhead / 16 + 4;
@@ -334,7 +356,7 @@ start_signing (Signing *self, Sender *sender, GError **error)
   if (!signer)
     return FALSE;
   flowsig_signer_set_period (
-      signer, flow_has_addresses (&sender->flow) ? settings->period : -1);
+      signer, self->latest.nanoseconds >= 0 ? settings->period : -1);
   flowsig_signer_set_max_block_size (signer, (guint) settings->max_block_size);
   flowsig_signer_set_hash_size (signer, (guint) settings->hash_size);
   flowsig_signer_set_carriage (signer, settings->carriage);
@@ -344,7 +366,6 @@ start_signing (Signing *self, Sender *sender, GError **error)
   flowsig_signer_set_packet_size (signer, PACKET_SIZE);
 
   sender->signer = signer;
-  sender->is_rtp = TRUE;
   g_queue_unlink (&self->others, &sender->link);
   g_queue_push_tail_link (&self->with_signer, &sender->link);
   add_to_tally (&self->tallies[FATE_TOO_EARLY], sender->strays);
@@ -367,8 +388,8 @@ limit_senders (
   while (self->others.length > max_others) {
     Sender *sender = g_queue_pop_head_link (&self->others)->data;
 
-    for (Job *job; (job = g_queue_pop_head (&sender->candidates));)
-      settle (job, &sender->strays);
+    while (sender->candidates.length > 0)
+      settle_stray (self, sender);
     add_to_tally (&self->tallies[FATE_STRAY], sender->strays);
     g_hash_table_remove (self->senders, &sender->flow);
   }
@@ -398,14 +419,19 @@ static void
 fill_job (Job *job, const Record *record)
 {
   const Datagram *datagram = &record->datagram;
-  const IpPayload *whole = &record->ip_payload;
+  FlowsigSlice packet = datagram->payload;
+  const IpPayload *whole = record->is_wrapped
+      ? &(IpPayload){ 0, packet.data, packet.size, packet.size }
+      : &record->ip_payload;
 
   job->frame = datagram->frame;
   job->time = datagram->time >= 0 ? datagram->time : g_get_real_time ();
-  job->truncated = whole->captured < whole->size;
+  job->truncated = datagram->truncated || whole->captured < whole->size;
+  job->is_entangled = record->is_wrapped;
   job->room = flow_has_addresses (&datagram->flow)
       ? ip_packet_get_room (&record->ip)
-      : G_MAXUINT16;
+      : G_MAXUINT16 -
+          (record->frame.link_type == LINK_RTPDUMP ? RTPDUMP_RECORD_SIZE : 0);
   job->bytes = g_byte_array_append (
       g_byte_array_new (), whole->data, (guint) whole->captured);
   job->packet = (FlowsigSlice){ job->bytes->data +
@@ -418,13 +444,13 @@ take_datagram (Signing *self, Job *job, const Record *record, GError **error)
 {
   Sender *sender = find_sender (self, &record->datagram.flow);
 
-  if (!sender->signer &&
-      (sender->is_rtp ||
-          rtp_sniffer_confirms (&sender->sniffer, &record->datagram)) &&
-      !start_signing (self, sender, error))
+  sender->is_rtp |=
+      rtp_sniffer_confirms (&sender->sniffer, &record->datagram) ||
+      ports_hold (self->settings->ports, &sender->flow);
+  if (!sender->signer && sender->is_rtp && !start_signing (self, sender, error))
     return FALSE;
 
-  if (sender->signer && is_linked (self))
+  if (sender->signer && is_linked (self) && !record->is_wrapped)
     envelope_copy_from (&sender->envelope, record);
   if (job->settled) {
     add_to_tally (
@@ -453,7 +479,7 @@ settle_by_force (Signing *self, Job *job, GError **error)
   if (!sender)
     job->settled = TRUE;
   while (!job->settled)
-    settle (g_queue_pop_head (&sender->candidates), &sender->strays);
+    settle_stray (self, sender);
   return TRUE;
 }
 
@@ -461,13 +487,19 @@ settle_by_force (Signing *self, Job *job, GError **error)
 static void
 apply_signature (Signing *self, Waiting *waiting)
 {
-  const IpPacket *ip = &waiting->ip;
+  const Envelope *plain = &waiting->job->plain;
+  const IpPacket *ip = plain->headers ? &plain->ip : &waiting->ip;
   const GByteArray *bytes = waiting->job->bytes;
   FlowsigSlice part = { bytes->data + ip->fragment_offset,
     ip->more_fragments ? ip->payload.size : bytes->len - ip->fragment_offset };
 
+  if (plain->headers) {
+    waiting->frame.bytes.data = plain->headers->data;
+    waiting->is_extra = !waiting->completes_job;
+  }
   if (!flow_has_addresses (&ip->hosts))
-    waiting->frame.bytes = part;
+    waiting->frame = (Frame){ part, part.size, waiting->frame.nanoseconds,
+      waiting->frame.link_type };
   else if (!rewrite_frame (&waiting->frame, ip, part, FALSE, self->scratch))
     add_to_tally (
         &self->tallies[FATE_TOO_LARGE], (Tally){ 1, waiting->job->frame });
@@ -487,7 +519,7 @@ write_waiting (Signing *self, gsize bytes_to_keep, GError **error)
     self->waiting_bytes -= waiting->frame.bytes.size + BOOKKEEPING_SIZE;
     if (job && job->is_signed)
       apply_signature (self, waiting);
-    gboolean written =
+    gboolean written = waiting->is_extra ||
         capture_writer_add (self->writer, &waiting->frame, error);
     waiting_free (g_queue_pop_head (&self->waiting));
     if (!written)
@@ -522,6 +554,7 @@ signing_add (Signing *self, const Record *record, GError **error)
 
   Waiting *waiting = add_waiting (self, &record->frame);
   waiting->ip = record->ip;
+  waiting->is_extra = record->is_extra;
   self->latest = record->frame;
 
   /* Too little of it is left to tell whether it is RTP. */
@@ -537,8 +570,15 @@ signing_add (Signing *self, const Record *record, GError **error)
 
   /* Fragments that come twice complete their datagram twice. */
   Job *job = waiting->job;
-  if (job && record->ip_payload.data && !job->complete) {
-    job->complete = TRUE;
+  if (job && (may_be_rtp || record->ip_payload.data) && !job->complete) {
+    Record plain;
+
+    job->complete = waiting->completes_job = TRUE;
+    if (may_be_rtp && record->is_wrapped && !record->is_entangled &&
+        record_unwrap (record, &plain, self->unwrapped)) {
+      record = &plain;
+      envelope_copy_from (&job->plain, record);
+    }
     if (!may_be_rtp)
       job->settled = TRUE;
     else if (!take_datagram (self, job, record, error))

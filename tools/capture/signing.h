@@ -16,12 +16,15 @@ typedef struct
   FlowsigCarriage carriage;
   FlowsigChaining chaining;
   gint expected_loss;
+  /* Known to be RTP; may be NULL. */
+  GHashTable *ports;
 } SignSettings;
 
 /* What became of a datagram that starts as RTP does. */
 typedef enum
 {
   FATE_SIGNED,
+  FATE_RTCP,
   /* Nothing showed its flow to be RTP. */
   FATE_STRAY,
   /* The rest are RTP, and yet were left as they are. */
@@ -29,6 +32,7 @@ typedef enum
   FATE_TOO_LARGE,
   FATE_MALFORMED,
   FATE_SIGNED_BEFORE,
+  FATE_ENTANGLED,
   /* It was written before its flow was known, or its last fragment came. */
   FATE_TOO_EARLY,
   N_FATES,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Writes a pcap file with times in nanoseconds, or an RFC 4571 file. */
+/* Writes pcap with times in nanoseconds, pcapng for LINK_MIXED, rtpdump or
+ * RFC 4571. */
 #pragma once
 
 #include "capture/file.h"

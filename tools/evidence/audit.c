@@ -2,20 +2,23 @@
 #include "evidence/audit.h"
 
 #include "base/bytes.h"
+#include "capture/tunnels.h"
 #include "evidence/flows.h"
 #include "evidence/ledger.h"
+#include "evidence/traffic.h"
+#include "evidence/verifiers.h"
 
 /* Packets that came before their signer's certificate was whole. */
 #define MAX_HELD_BYTES ((gsize) 8 * 1024 * 1024)
 #define MAX_SOURCES_LISTED 64
 #define MAX_CARRIED_BLOCKS 65536
-
-#define STUN_COOKIE 0x2112a442
-#define ZRTP_COOKIE 0x5a525450
+/* In place of a payload type. */
+#define RTCP_SOURCE ((guint64) 128 << 32)
 
 /* A datagram, until its verdict is final. */
 typedef struct
 {
+  Ticket ticket;
   Candidate *candidate;
   Datagram datagram;
   /* Its number in its flow, and the flow's signed time when it came. */
@@ -43,8 +46,10 @@ typedef struct
 
 struct _Audit
 {
-  FlowsigVerifier *verifier;
-  gboolean has_issuers;
+  const Rules *rules;
+  Leftovers *leftovers;
+  GByteArray *authentic;
+  Verifiers *verifiers;
   FindingsUsed used;
   Flows *flows;
   Ledger *ledger;
@@ -60,18 +65,18 @@ struct _Audit
 };
 
 Audit *
-audit_new (FlowsigKeyring *keyring, gboolean has_issuers, const gchar *context,
-    guint chainings)
+audit_new (const Rules *rules, Leftovers *leftovers, GByteArray *authentic)
 {
   Audit *audit = g_new0 (Audit, 1);
 
-  audit->verifier = flowsig_verifier_new_for_recording (keyring, context);
-  flowsig_verifier_set_accepted_chainings (audit->verifier, chainings);
-  audit->has_issuers = has_issuers;
-  audit->peek = peek_new (chainings);
+  audit->rules = rules;
+  audit->leftovers = leftovers;
+  audit->authentic = authentic;
+  audit->verifiers = verifiers_new (rules);
+  audit->peek = peek_new (rules->chainings);
   audit->carriers =
       g_hash_table_new_full (block_name_hash, block_name_equal, g_free, NULL);
-  audit->flows = flows_new (&audit->used);
+  audit->flows = flows_new (&audit->used, rules, leftovers);
   audit->ledger = ledger_new (&audit->used);
   audit->held_by_hint = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   return audit;
@@ -85,7 +90,7 @@ audit_free (Audit *audit)
   g_hash_table_unref (audit->held_by_hint);
   ledger_free (audit->ledger);
   flows_free (audit->flows);
-  g_object_unref (audit->verifier);
+  verifiers_free (audit->verifiers);
   peek_clear (&audit->peek);
   g_hash_table_unref (audit->carriers);
   g_free (audit);
@@ -96,7 +101,8 @@ held_new (Candidate *candidate, const Datagram *datagram)
 {
   Held *held = g_rc_box_alloc (sizeof *held + datagram->payload.size);
 
-  *held = (Held){ candidate, *datagram, ++candidate->arrived, candidate->time };
+  *held = (Held){ { 0 }, candidate, *datagram, ++candidate->arrived,
+    candidate->time };
   held->datagram.payload.data =
       memcpy (held->payload, datagram->payload.data, datagram->payload.size);
   return held;
@@ -121,9 +127,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Held, held_unref)
 static FlowsigPacket *
 check (Audit *audit, Held *held)
 {
-  flowsig_verifier_push_slices (audit->verifier, &held->datagram.payload, 1,
-      g_rc_box_acquire (held), held_unref, 0);
-  return flowsig_verifier_pop (audit->verifier);
+  verifiers_push (
+      audit->verifiers, held->datagram.payload, &held->ticket, held_unref);
+  return verifiers_pop (audit->verifiers);
 }
 
 static gboolean
@@ -131,32 +137,6 @@ starts_as_rtp (FlowsigSlice payload)
 {
   return payload.size >= RTP_HEADER_SIZE &&
       *(const guint8 *) payload.data >> 6 == 2;
-}
-
-/* Keep-alives, STUN, ZRTP and DTLS share ports with RTP (RFC 7983). */
-static gboolean
-belongs_beside_rtp (FlowsigSlice payload)
-{
-  const guint8 *data = payload.data;
-
-  if (payload.size < RTP_HEADER_SIZE)
-    return TRUE;
-
-  guint64 cookie = flowsig_read_be (data + 4, 4);
-  return (data[0] < 4 && cookie == STUN_COOKIE) ||
-      (data[0] == 16 && cookie == ZRTP_COOKIE) ||
-      (data[0] >= 20 && data[0] < 64 && data[1] == 0xfe);
-}
-
-/* One changed byte can make a signed packet look like harmless RTCP. */
-static gboolean
-has_proof_as_rtp (Audit *audit, FlowsigSlice payload)
-{
-  g_autofree guint8 *copy = g_memdup2 (payload.data, payload.size);
-
-  copy[1] = 0;
-  peek_at (&audit->peek, (FlowsigSlice){ copy, payload.size });
-  return audit->peek.has_proof;
 }
 
 static Finding
@@ -185,9 +165,7 @@ note (Audit *audit, const Held *held, Kind kind, guint32 key_hint)
   Candidate *candidate = held->candidate;
   Finding finding = locate (held, kind, key_hint);
 
-  if (kind == KIND_ALTERED && finding.ssrc < 0)
-    candidate->unreadable++;
-  else if (kind != KIND_AUTHENTIC)
+  if (kind != KIND_AUTHENTIC)
     candidate->stream->counts[kind]++;
   if (candidate->neighbours.claims[0] &&
       held->number != candidate->last_noted + 1)
@@ -213,22 +191,42 @@ count_authentic (Stream *stream, guint32 ssrc)
 }
 
 static void
+mark (GByteArray *bits, guint64 number)
+{
+  while (bits->len <= number / 8)
+    g_byte_array_append (bits, &(guint8){ 0 }, 1);
+  bits->data[number / 8] |= 1 << number % 8;
+}
+
+static void
 record_authentic (Audit *audit, Held *held, const FlowsigPacket *packet)
 {
   Candidate *candidate = held->candidate;
-  Place place = { 0 };
+  Stream *stream = candidate->stream;
+  const guint8 *header = held->payload;
+  gboolean is_rtcp = flowsig_packet_is_rtcp (packet) &&
+      !rtp_sniffer_takes (&candidate->sniffer, held->datagram.payload);
+  Arrival arrival = { stream, .frame = held->datagram.frame,
+    .source = is_rtcp ? RTCP_SOURCE | flowsig_read_be (header + 4, 4)
+                      : rtp_get_source (header),
+    .is_rtcp = flowsig_packet_is_rtcp (packet),
+    .tag = flowsig_read_be (header + 1, 7),
+    .horizon = held->claim ? held->time : G_MAXINT64 };
+  gboolean is_copy;
 
-  place_of (packet, &place);
-  Kind kind = ledger_record (audit->ledger, candidate->stream, &place);
-  gint64 time = place.time;
+  place_of (packet, &arrival.place);
+  Kind kind = ledger_record (audit->ledger, &arrival, &is_copy);
+  gint64 time = arrival.place.time;
 
-  /* It may be only the verdict that is late. */
-  if (kind == KIND_REORDERED && held->claim &&
-      held->time - time <= MAX_LATENESS)
-    kind = KIND_AUTHENTIC;
-  if (kind != KIND_DUPLICATED)
-    count_authentic (
-        candidate->stream, (guint32) flowsig_packet_get_ssrc (packet));
+  if (!is_copy) {
+    count_authentic (stream, (guint32) arrival.source);
+    stream->with_unsigned_values += flowsig_packet_has_unsigned_values (packet);
+  }
+  if (!is_rtcp)
+    flows_add_source (audit->flows, arrival.source);
+  stream->copies += is_copy && kind != KIND_DUPLICATED;
+  if (audit->authentic && kind != KIND_DUPLICATED)
+    mark (audit->authentic, held->datagram.number);
   candidate->time = held->claim ? MAX (candidate->time, time) : time;
   held->time = time;
   note (audit, held, kind, 0);
@@ -237,28 +235,21 @@ record_authentic (Audit *audit, Held *held, const FlowsigPacket *packet)
 static void
 record (Audit *audit, Held *held, const FlowsigPacket *packet)
 {
-  Stream *stream = held->candidate->stream;
   FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
+  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
 
   if (verdict == FLOWSIG_VERDICT_AUTHENTIC) {
     record_authentic (audit, held, packet);
-  } else if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY) {
-    const gchar *problem = flowsig_packet_get_certificate_problem (packet);
-
-    if (problem)
-      stream->certificate_problem = problem;
-    note (audit, held, KIND_UNKNOWN_KEY, flowsig_packet_get_key_hint (packet));
-  } else if (verdict == FLOWSIG_VERDICT_WRONG_CHAINING) {
-    note (audit, held, KIND_WRONG_CHAINING, 0);
-  } else if (verdict != FLOWSIG_VERDICT_UNSIGNED ||
-      (flowsig_packet_is_rtcp (packet) &&
-          has_proof_as_rtp (audit, held->datagram.payload))) {
-    note (audit, held, KIND_ALTERED, 0);
-  } else if (!flowsig_packet_is_rtcp (packet)) {
-    note (audit, held, KIND_UNSIGNED, 0);
-  } else {
-    stream->unsigned_rtcp++;
+    return;
   }
+
+  Kind kind = kind_of_refusal (packet);
+  if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY && problem)
+    held->candidate->stream->certificate_problem = problem;
+  note (audit, held, kind,
+      verdict == FLOWSIG_VERDICT_UNKNOWN_KEY
+          ? flowsig_packet_get_key_hint (packet)
+          : 0);
 }
 
 /* Checks the packet again, and for good. */
@@ -307,7 +298,7 @@ add_whole (Audit *audit, Held *held, const FlowsigPacket *packet)
   guint32 key_hint = flowsig_packet_get_key_hint (packet);
   GQueue *waiting;
 
-  if (audit->has_issuers &&
+  if (audit->rules->issuers &&
       flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_UNKNOWN_KEY) {
     hold (audit, held, key_hint);
     return;
@@ -390,7 +381,7 @@ collect_linked (
       g_hash_table_new (block_name_hash, block_name_equal);
   for (guint i = 0; i < n_added_to; i++)
     g_hash_table_add (with_record, &added_to[i]);
-  for (; packet; packet = flowsig_verifier_pop (audit->verifier)) {
+  for (; packet; packet = verifiers_pop (audit->verifiers)) {
     const Held *held = flowsig_packet_get_user_data (packet);
     FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
 
@@ -425,38 +416,114 @@ add_linked (Audit *audit, Held *held, FlowsigPacket *packet)
   collect_linked (audit, packet, blocks, G_N_ELEMENTS (blocks));
 }
 
-gboolean
-audit_add (Audit *audit, const Datagram *datagram, GError **error)
+static Stretches
+frames_of (const Datagram *datagram)
 {
-  if (!datagram->truncated && belongs_beside_rtp (datagram->payload)) {
-    audit->other_datagrams++;
-    return TRUE;
-  }
+  return (Stretches){ 1, datagram->n_frames, datagram->frame };
+}
 
+/* For one that does not start as RTP does. Returns FALSE if it must be examined
+ * all the same. */
+static gboolean
+pass_over (Audit *audit, const Datagram *datagram)
+{
+  Leftovers *leftovers = audit->leftovers;
+  FlowsigSlice payload = datagram->payload;
+
+  if (datagram->truncated ? payload.size == 0 || has_rtp_version (payload)
+                          : is_disguised (&audit->peek, payload))
+    return FALSE;
+  if (is_transport_stream (payload))
+    leftovers_doubt (leftovers, CAUSE_TRANSPORT_STREAM, &datagram->flow,
+        frames_of (datagram));
+  else
+    stretches_add (&leftovers->other, frames_of (datagram));
+  audit->other_datagrams++;
+  return TRUE;
+}
+
+/* Returns FALSE if it is to be examined as a packet. */
+static gboolean
+set_aside (Audit *audit, Candidate *candidate, const Datagram *datagram)
+{
+  Nature nature = find_nature (datagram->payload, &candidate->sniffer);
+
+  if (nature == NATURE_RTP)
+    return FALSE;
+  if (nature == NATURE_FEEDBACK)
+    candidate->last_feedback = datagram->frame;
+  stretches_add (nature == NATURE_FEEDBACK ? &candidate->feedback
+                                           : &audit->leftovers->other,
+      frames_of (datagram));
+  candidate->stream->unsigned_rtcp += nature == NATURE_RTCP;
+  audit->other_datagrams += nature == NATURE_OTHER;
+  return TRUE;
+}
+
+static void
+examine (Audit *audit, const Datagram *datagram)
+{
   Candidate *candidate = flows_get (audit->flows, &datagram->flow);
   g_autoptr (Held) held = held_new (candidate, datagram);
-  g_autoptr (FlowsigPacket) packet =
-      datagram->truncated ? NULL : check (audit, held);
+  gboolean is_readable =
+      !datagram->truncated && starts_as_rtp (datagram->payload);
+  g_autoptr (FlowsigPacket) packet = is_readable ? check (audit, held) : NULL;
   gboolean is_linked =
-      !datagram->truncated && (!packet || flowsig_packet_is_linked (packet));
-  gboolean first_proof =
-      (is_linked || (packet && place_of (packet, &(Place){ 0 }))) &&
-      !candidate->has_proofs;
+      is_readable && (!packet || flowsig_packet_is_linked (packet));
+  gboolean has_proof =
+      is_linked || (packet && place_of (packet, &(Place){ 0 }));
+  gboolean is_unsigned =
+      packet && flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_UNSIGNED;
+  gboolean is_altered = is_readable
+      ? is_unsigned && flowsig_packet_is_rtcp (packet) &&
+          is_disguised (&audit->peek, datagram->payload)
+      : !datagram->truncated;
 
-  candidate->has_proofs |= first_proof;
-  if ((first_proof ||
-          (!candidate->is_rtp &&
-              rtp_sniffer_confirms (&candidate->sniffer, datagram))) &&
-      !flows_confirm (audit->flows, candidate, error))
-    return FALSE;
+  if (!has_proof && hides_rtp (datagram->payload)) {
+    stretches_add (
+        &audit->leftovers->unreadable[CAUSE_TUNNEL], frames_of (datagram));
+    return;
+  }
+  if (is_unsigned && !is_altered && set_aside (audit, candidate, datagram))
+    return;
+
+  gboolean is_first_proof = has_proof && !candidate->has_proofs;
+  candidate->has_proofs |= has_proof;
+  if ((rtp_sniffer_confirms (&candidate->sniffer, datagram) &&
+          !candidate->is_rtp) ||
+      is_first_proof)
+    flows_confirm (audit->flows, candidate);
+  stretches_add (&candidate->frames, frames_of (datagram));
 
   if (is_linked)
     add_linked (audit, held, g_steal_pointer (&packet));
-  else if (packet)
+  else if (packet && !is_altered)
     add_whole (audit, held, packet);
   else
-    note (audit, held, KIND_TRUNCATED, 0);
-  return TRUE;
+    note (audit, held, is_altered ? KIND_ALTERED : KIND_TRUNCATED, 0);
+}
+
+static gboolean
+check_sizes (const Audit *audit, GError **error)
+{
+  return flows_check_size (audit->flows, error) &&
+      ledger_check_size (audit->ledger, error);
+}
+
+gboolean
+audit_add (Audit *audit, const Datagram *datagram, GError **error)
+{
+  gboolean may_be_rtp = starts_as_rtp (datagram->payload);
+
+  if (rules_exclude (audit->rules, &datagram->flow)) {
+    stretches_add (&audit->leftovers->excluded, frames_of (datagram));
+    if (may_be_rtp && !may_be_rtcp (datagram->payload))
+      flows_add_excluded (audit->flows, &datagram->flow);
+  } else if (may_be_rtp || hides_rtp (datagram->payload) ||
+      !pass_over (audit, datagram)) {
+    examine (audit, datagram);
+  }
+  return check_sizes (audit, error);
 }
 
 static gint
@@ -467,15 +534,16 @@ compare_findings (gconstpointer a, gconstpointer b)
   return (one->from > other->from) - (one->from < other->from);
 }
 
-void
-audit_close (Audit *audit, Report *report)
+gboolean
+audit_close (Audit *audit, Report *report, GError **error)
 {
-  flowsig_verifier_flush (audit->verifier);
-  collect_linked (audit, flowsig_verifier_pop (audit->verifier), NULL, 0);
+  verifiers_flush (audit->verifiers);
+  collect_linked (audit, verifiers_pop (audit->verifiers), NULL, 0);
   while (audit->held.length > 0)
     release (audit, g_queue_peek_head (&audit->held));
   report->other_datagrams = audit->other_datagrams;
   flows_close (audit->flows, report);
+  report->leftovers = *audit->leftovers;
   if (!ledger_close (audit->ledger))
     g_ptr_array_add (report->notes,
         g_strdup ("The capture has too many holes to keep track of. Some "
@@ -489,4 +557,5 @@ audit_close (Audit *audit, Report *report)
     for (Kind kind = 0; kind < N_KINDS; kind++)
       report->counts[kind] += stream->counts[kind];
   }
+  return check_sizes (audit, error);
 }

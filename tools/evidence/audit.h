@@ -3,17 +3,18 @@
 #pragma once
 
 #include "evidence/report.h"
+#include "evidence/rules.h"
 
 typedef struct _Audit Audit;
 
-/* `has_issuers` says that keys may become known later in the capture.
- * `chainings` is as for flowsig_verifier_set_accepted_chainings(). */
-Audit *audit_new (FlowsigKeyring *keyring, gboolean has_issuers,
-    const gchar *context, guint chainings);
+/* Borrows its arguments. `authentic` is as for examine_captures(). */
+Audit *audit_new (
+    const Rules *rules, Leftovers *leftovers, GByteArray *authentic);
 void audit_free (Audit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Audit, audit_free)
 
+/* These fail only past a limit. */
 gboolean audit_add (Audit *audit, const Datagram *datagram, GError **error);
 
 /* Gives the report its streams and totals. Call it once. */
-void audit_close (Audit *audit, Report *report);
+gboolean audit_close (Audit *audit, Report *report, GError **error);

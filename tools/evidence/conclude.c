@@ -20,12 +20,34 @@ count_snapped (const Report *report)
   return report->counts[KIND_TRUNCATED] + report->capture.headless_frames;
 }
 
-static void
-decide (Report *report, gboolean complete)
+/* NULL if all that may be media was checked. */
+static gchar *
+describe_unchecked (const Report *report)
 {
+  Stretches unreadable = leftovers_sum_unreadable (&report->leftovers);
+
+  if (count_snapped (report) > 0)
+    return g_strdup_printf ("%" G_GUINT64_FORMAT
+                            " truncated by the snap length",
+        count_snapped (report));
+  if (report->counts[KIND_UNPROVED] > 0)
+    return g_strdup_printf (
+        "%" G_GUINT64_FORMAT " unproved", report->counts[KIND_UNPROVED]);
+  return unreadable.count > 0
+      ? g_strdup_printf ("what may be media cannot be read, from frame "
+                         "%" G_GUINT64_FORMAT " on",
+            unreadable.first_frame)
+      : NULL;
+}
+
+static Outcome
+decide (const Report *report, const Rules *rules, GString *text)
+{
+  const Leftovers *leftovers = &report->leftovers;
   guint64 authentic = report->counts[KIND_AUTHENTIC];
   g_autofree gchar *failures =
       describe_counts (report->counts, KIND_ALTERED, KIND_UNKNOWN_KEY);
+  g_autofree gchar *unchecked = describe_unchecked (report);
   g_autofree gchar *losses =
       describe_counts (report->counts, KIND_DUPLICATED, KIND_MISSING_BLOCKS);
   g_autofree gchar *present = authentic == 1
@@ -34,34 +56,115 @@ decide (Report *report, gboolean complete)
   gboolean lacking = *losses || report->capture.cut_off;
   const gchar *lack = *losses ? losses : "the file is cut off";
 
-  if (*failures) {
-    report->outcome = OUTCOME_NOT_AUTHENTIC;
-    report->summary =
-        g_strdup_printf ("NOT AUTHENTIC: %s; %" G_GUINT64_FORMAT " authentic.",
-            failures, authentic);
-  } else if (count_snapped (report) > 0) {
-    report->outcome = OUTCOME_UNUSABLE;
-    report->summary = g_strdup_printf (
-        "NOT CHECKED: %" G_GUINT64_FORMAT
-        " truncated by the snap length; %" G_GUINT64_FORMAT " authentic.",
-        count_snapped (report), authentic);
-  } else if (report->counts[KIND_UNPROVED] > 0) {
-    report->outcome = OUTCOME_UNUSABLE;
-    report->summary =
-        g_strdup_printf ("NOT CHECKED: %" G_GUINT64_FORMAT
-                         " unproved; %" G_GUINT64_FORMAT " authentic.",
-            report->counts[KIND_UNPROVED], authentic);
-  } else if (authentic == 0) {
-    report->outcome = OUTCOME_UNUSABLE;
-    report->summary = g_strdup ("NOT CHECKED: no RTP was found.");
-  } else if (lacking && complete) {
-    report->outcome = OUTCOME_INCOMPLETE;
-    report->summary =
-        g_strdup_printf ("NOT COMPLETE: %s; %s authentic.", lack, present);
-  } else {
-    report->outcome = OUTCOME_AUTHENTIC;
-    report->summary = g_strdup_printf ("AUTHENTIC: %s as signed%s%s.", present,
-        lacking ? "; " : "", lacking ? lack : "");
+  if (*failures || unchecked) {
+    g_string_printf (text, "NOT %s: %s; %" G_GUINT64_FORMAT " authentic",
+        *failures ? "AUTHENTIC" : "CHECKED", *failures ? failures : unchecked,
+        authentic);
+    return *failures ? OUTCOME_NOT_AUTHENTIC : OUTCOME_UNUSABLE;
+  }
+  if (authentic == 0) {
+    g_string_assign (text, "NOT CHECKED: no RTP was found");
+    return OUTCOME_UNUSABLE;
+  }
+  if (lacking && rules->complete) {
+    g_string_printf (text, "NOT COMPLETE: %s; %s authentic", lack, present);
+    return OUTCOME_INCOMPLETE;
+  }
+  if (rules->strict &&
+      (leftovers->other.count + leftovers->excluded.count > 0 ||
+          report->capture.cut_off)) {
+    g_string_printf (text,
+        "NOT COMPLETE: %s authentic, but the recording holds more than those",
+        present);
+    return OUTCOME_INCOMPLETE;
+  }
+  g_string_printf (text, "AUTHENTIC: %s as signed%s%s", present,
+      lacking ? "; " : "", lacking ? lack : "");
+  return OUTCOME_AUTHENTIC;
+}
+
+static void
+summarize (Report *report, const Rules *rules)
+{
+  GString *text = g_string_new (NULL);
+  guint64 frames = report->capture.frames;
+
+  report->outcome = decide (report, rules, text);
+  if (report->source)
+    g_string_append_printf (text, "; only what %s sent counts", report->source);
+  if (report->examined_frames > 0 && report->examined_frames < frames)
+    g_string_append_printf (text,
+        "; %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " frames not examined",
+        frames - report->examined_frames, frames);
+  report->summary = g_string_free (g_string_append_c (text, '.'), FALSE);
+}
+
+static void
+note_on_unreadable (Report *report)
+{
+  static const gchar *const causes[N_CAUSES] = {
+    [CAUSE_HEADERS] = "Frames that end within their headers, by the snap "
+                      "length or a wrong length field",
+    [CAUSE_LINK] = "Frames of a link type that cannot be read",
+    [CAUSE_FRAGMENTS] = "Fragments of datagrams that are incomplete, or that "
+                        "contradict each other",
+    [CAUSE_TCP] = "Frames with TCP bytes that lie beside a lost segment, fit "
+                  "no packet, or were sent again differently",
+    [CAUSE_TUNNEL] = "Frames with RTP in a kind of tunnel that cannot be read",
+    [CAUSE_TRANSPORT_STREAM] = "Frames with MPEG-TS, without RTP, to the port "
+                               "of a signed stream",
+  };
+  const Stretches *unreadable = report->leftovers.unreadable;
+
+  for (Cause cause = 0; cause < N_CAUSES; cause++)
+    if (unreadable[cause].count > 0 && causes[cause])
+      report_add_note (report,
+          "%s: %" G_GUINT64_FORMAT ", from frame %" G_GUINT64_FORMAT " on.",
+          causes[cause], MAX (unreadable[cause].frames, 1),
+          unreadable[cause].first_frame);
+  if (unreadable[CAUSE_CROWD].count > 0)
+    report_add_note (report,
+        "Among too many other flows to keep track of, one sent what may be RTP "
+        "to a port that later got signed packets. Check one sender with "
+        "--source, or filter the capture with tcpdump.");
+  if (leftovers_sum_unreadable (&report->leftovers).count > 0)
+    report_add_note (report,
+        "What cannot be read is no sign of tampering, but could hide it. "
+        "'flowsig extract --authentic' writes only what verified.");
+}
+
+static void
+note_on_paths (Report *report)
+{
+  guint64 copies = 0, elsewhere = 0, with_values = 0, first = 1;
+
+  for (guint i = 0; i < report->streams->len; i++) {
+    const Stream *stream = report->streams->pdata[i];
+
+    copies += stream->copies;
+    elsewhere += stream->elsewhere;
+    with_values += stream->with_unsigned_values;
+  }
+  if (copies > 0)
+    report_add_note (report,
+        "Streams that carry the same packets count as redundant paths, and "
+        "each packet counts once. Packets that the fullest path lacks, and "
+        "that a player on it alone would not get: %" G_GUINT64_FORMAT ".",
+        elsewhere);
+  if (with_values > 0)
+    report_add_note (report,
+        "Packets with header extension values that the signer declared "
+        "mutable, which are unsigned and may have been changed: "
+        "%" G_GUINT64_FORMAT ".",
+        with_values);
+  for (guint i = 0; report->parts->len > 1 && i < report->parts->len; i++) {
+    const CapturePart *part = &g_array_index (report->parts, CapturePart, i);
+
+    report_add_note (report,
+        "%s has %" G_GUINT64_FORMAT " frames, which count from "
+        "%" G_GUINT64_FORMAT ".",
+        part->path, part->frames, first);
+    first += part->frames;
   }
 }
 
@@ -76,9 +179,9 @@ note_on_capture (Report *report)
         "stops abruptly. That is no sign of tampering.");
   if (count_snapped (report) > 0)
     report_add_note (report,
-        "The snap length was too short to keep whole packets, so they cannot "
-        "be checked. That is no sign of tampering; capture again with 'tcpdump "
-        "-s 0'.");
+        "Packets that are shorter than their headers say cannot be checked. "
+        "That is no sign of tampering if the snap length cut them; capture "
+        "again with 'tcpdump -s 0'.");
   if (counts[KIND_UNPROVED] > 0)
     report_add_note (report,
         "In a low-overhead mode, packets are proved by other packets. Those "
@@ -89,22 +192,21 @@ note_on_capture (Report *report)
     report_add_note (report,
         "Some packets name a chaining that --accept-chaining leaves out. They "
         "were not checked, and may be authentic or forged.");
-  if (report->capture.headless_frames > 0)
-    report_add_note (report,
-        "Frames cut within their headers, which may be RTP and are in no "
-        "stream's counts: %" G_GUINT64_FORMAT ".",
-        report->capture.headless_frames);
-  if (report->capture.unfinished_datagrams > 0)
-    report_add_note (report,
-        "IP datagrams that lack fragments, and were not checked: "
-        "%" G_GUINT64_FORMAT ".",
-        report->capture.unfinished_datagrams);
   if (report->streams->len == 0 && report->capture.headless_frames == 0)
     report_add_note (report,
         "Of %" G_GUINT64_FORMAT " frames, %" G_GUINT64_FORMAT
-        " hold UDP that is not RTP. RTP over TCP, in tunnels or through TURN "
-        "is not read.",
+        " hold UDP that is not RTP. --port names a port whose lone packets "
+        "are RTP. What TLS or a VPN hides cannot be read.",
         report->capture.frames, report->other_datagrams);
+  else if (report->leftovers.other.count > 0)
+    report_add_note (report,
+        "Nothing in the other traffic looked like RTP with a payload, but that "
+        "is a guess. --strict passes only a file that has none.");
+  if (report->source)
+    report_add_note (report,
+        "Others than %s may have sent to the same ports, and a player would "
+        "mix that in. Addresses are not signed.",
+        report->source);
   if (counts[KIND_AUTHENTIC] == 0 && counts[KIND_ALTERED] > 0)
     report_add_note (report,
         "No signature fits. If the sender set a context, give the same one "
@@ -116,8 +218,9 @@ note_on_capture (Report *report)
 }
 
 void
-report_note_on_streams (Report *report, gboolean has_issuers)
+report_note_on_streams (Report *report, const Rules *rules)
 {
+  gboolean has_issuers = rules->issuers != NULL;
   const gchar *noun = report->files ? "frame" : "packet";
   const gchar *problem = NULL;
   gboolean restarted = FALSE, short_hashes = FALSE, omitted = FALSE;
@@ -148,15 +251,17 @@ report_note_on_streams (Report *report, gboolean has_issuers)
         "public key or certificate with --key.",
         noun, has_issuers ? ", and no whole certificate for it is in the " : "",
         has_issuers ? report->files ? "recording" : "capture" : "");
-  if (has_issuers)
+  if (has_issuers || rules->crls)
     report_add_note (report,
-        "Certificates were judged at each %s's signed time, not today, and "
-        "revocation was not checked.",
-        noun);
+        "Certificates were judged at each %s's signed time, not today, and %s.",
+        noun,
+        rules->crls ? "against the lists given: a compromised key proves "
+                      "nothing, and a retired one what it signed before"
+                    : "revocation was not checked; --crl does that");
   if (unsigned_rtcp > 0)
     report_add_note (report,
-        "Unsigned RTCP packets beside the RTP, which carry no media and were "
-        "not judged: %" G_GUINT64_FORMAT ".",
+        "Unsigned RTCP packets beside the RTP, which were not judged: "
+        "%" G_GUINT64_FORMAT ".",
         unsigned_rtcp);
   if (omitted)
     report_add_note (
@@ -196,9 +301,12 @@ report_note_on_streams (Report *report, gboolean has_issuers)
 }
 
 void
-report_conclude (Report *report, gboolean complete, gboolean has_issuers)
+report_conclude (Report *report, const Rules *rules)
 {
-  decide (report, complete);
+  report->source = g_strdup (rules->source_text);
+  summarize (report, rules);
+  note_on_unreadable (report);
   note_on_capture (report);
-  report_note_on_streams (report, has_issuers);
+  note_on_paths (report);
+  report_note_on_streams (report, rules);
 }

@@ -1,19 +1,30 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/flows.h"
 
+#include "base/error.h"
+
 #define MAX_UNCONFIRMED_FLOWS 16384
 #define MAX_UNCONFIRMED_FINDINGS 2
+#define MAX_SOURCES 65536
+#define FORGOTTEN_BITS (1 << 24)
 
 struct _Flows
 {
   FindingsUsed *used;
+  const Rules *rules;
+  Leftovers *leftovers;
   /* Owns the candidates. */
   GHashTable *table;
   GQueue confirmed;
   /* Least recently heard first. */
   GQueue unconfirmed;
-  /* Where packets with proofs go, as flows without a source. */
+  /* Where packets with proofs go, as flows without a source, and again without
+   * a port. */
   GHashTable *signed_destinations;
+  GHashTable *signed_sources;
+  GHashTable *excluded;
+  /* A bit for the hash of each destination whose candidate was crowded out. */
+  guint8 *forgotten;
   guint64 other_datagrams;
 };
 
@@ -28,11 +39,17 @@ candidate_free (gpointer data)
 }
 
 Flows *
-flows_new (FindingsUsed *used)
+flows_new (FindingsUsed *used, const Rules *rules, Leftovers *leftovers)
 {
   Flows *flows = g_new0 (Flows, 1);
 
   flows->used = used;
+  flows->rules = rules;
+  flows->leftovers = leftovers;
+  flows->signed_sources =
+      g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
+  flows->excluded = g_hash_table_new_full (flow_hash, flow_equal, g_free, NULL);
+  flows->forgotten = g_malloc0 (FORGOTTEN_BITS / 8);
   flows->table =
       g_hash_table_new_full (flow_hash, flow_equal, NULL, candidate_free);
   flows->signed_destinations =
@@ -45,67 +62,146 @@ flows_free (Flows *flows)
 {
   g_hash_table_unref (flows->table);
   g_hash_table_unref (flows->signed_destinations);
+  g_hash_table_unref (flows->signed_sources);
+  g_hash_table_unref (flows->excluded);
+  g_free (flows->forgotten);
   g_free (flows);
+}
+
+static void
+remember (GHashTable *set, gconstpointer key, gsize size, guint limit)
+{
+  if (!g_hash_table_contains (set, key) && g_hash_table_size (set) < limit)
+    g_hash_table_add (set, g_memdup2 (key, size));
+}
+
+void
+flows_add_source (Flows *flows, guint64 source)
+{
+  remember (flows->signed_sources, &source, sizeof source, MAX_SOURCES);
+}
+
+void
+flows_add_excluded (Flows *flows, const Flow *flow)
+{
+  remember (flows->excluded, flow, sizeof *flow, MAX_UNCONFIRMED_FLOWS);
 }
 
 /* A player listens on a port, whoever sends to it. */
 static gboolean
-intrudes (const Flows *flows, const Candidate *candidate)
+reaches_player (const Flow *flow, gpointer user_data)
 {
-  const Stream *stream = candidate->stream;
-  const Flow destination = { .destination = stream->flow.destination };
+  const Flows *flows = user_data;
 
-  return stream->counts[KIND_UNSIGNED] + stream->counts[KIND_ALTERED] +
-          stream->counts[KIND_TRUNCATED] >
-      0 &&
-      g_hash_table_contains (flows->signed_destinations, &destination);
+  return !rules_exclude (flows->rules, flow) &&
+      (ports_hold (flows->rules->ports, flow) ||
+          g_hash_table_contains (flows->signed_destinations,
+              &(Flow){ .destination = flow->destination }));
 }
 
-static void
-promote (Flows *flows, Candidate *candidate)
+static gboolean
+claims_signed_source (const Flows *flows, const RtpSniffer *sniffer)
 {
-  candidate->is_rtp = TRUE;
-  g_queue_unlink (&flows->unconfirmed, &candidate->link);
-  g_queue_push_tail_link (&flows->confirmed, &candidate->link);
-}
-
-gboolean
-flows_confirm (Flows *flows, Candidate *candidate, GError **error)
-{
-  const Flow destination = { .destination =
-                                 candidate->stream->flow.destination };
-
-  if (!candidate->is_rtp)
-    promote (flows, candidate);
-  if (candidate->has_proofs &&
-      !g_hash_table_contains (flows->signed_destinations, &destination))
-    g_hash_table_add (flows->signed_destinations,
-        g_memdup2 (&destination, sizeof destination));
-
-  if (flows->confirmed.length <= MAX_STREAMS)
-    return TRUE;
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_LIMIT,
-      "there are more than %d RTP streams; filter the capture first, for "
-      "example with tcpdump",
-      MAX_STREAMS);
+  for (guint i = 0; i < MIN (sniffer->n_seen, RTP_SNIFFER_SOURCES); i++)
+    if (g_hash_table_contains (flows->signed_sources,
+            &(guint64){ rtp_get_source (sniffer->headers[i]) }))
+      return TRUE;
   return FALSE;
 }
 
+/* Feedback comes from whoever receives a stream. Anything else of its types is
+ * RTP in disguise. */
 static void
+settle_feedback (Flows *flows, Candidate *candidate)
+{
+  Stream *stream = candidate->stream;
+  Stretches feedback = candidate->feedback;
+  Flow back = stream->flow;
+
+  back.source = stream->flow.destination;
+  back.destination = stream->flow.source;
+
+  const Candidate *peer = g_hash_table_lookup (flows->table, &back);
+  if ((peer && peer != candidate && peer->is_rtp) ||
+      g_hash_table_contains (flows->excluded, &back)) {
+    stream->unsigned_rtcp += feedback.count;
+    stretches_add (&flows->leftovers->other, feedback);
+  } else if (feedback.count > 0) {
+    stream->counts[KIND_UNSIGNED] += feedback.count;
+    stretches_add (&candidate->frames, feedback);
+    flows_note (flows, candidate, &(Finding){ KIND_AUTHENTIC });
+    flows_note (flows, candidate,
+        &(Finding){ KIND_UNSIGNED, feedback.count, -1, -1, feedback.first_frame,
+            candidate->last_feedback, -1, -1 });
+  }
+  candidate->feedback = (Stretches){ 0 };
+}
+
+void
+flows_confirm (Flows *flows, Candidate *candidate)
+{
+  Flow destination = { .destination = candidate->stream->flow.destination };
+
+  if (!candidate->is_rtp) {
+    candidate->is_rtp = TRUE;
+    g_queue_unlink (&flows->unconfirmed, &candidate->link);
+    g_queue_push_tail_link (&flows->confirmed, &candidate->link);
+  }
+  for (guint i = 0; i < 2 && candidate->has_proofs; i++) {
+    remember (flows->signed_destinations, &destination, sizeof destination,
+        G_MAXUINT);
+    destination.destination.port = 0;
+  }
+}
+
+gboolean
+flows_check_size (const Flows *flows, GError **error)
+{
+  return flows->confirmed.length <= MAX_STREAMS ||
+      flowsig_fail (error, LIMIT,
+          "there are more than %d RTP streams; check one sender at a time with "
+          "--source, or filter the capture with tcpdump",
+          MAX_STREAMS);
+}
+
+/* Returns whether it had what could be media, and is gone. */
+static gboolean
 dismiss_oldest (Flows *flows)
 {
   Candidate *oldest = g_queue_peek_head (&flows->unconfirmed);
   const Stream *stream = oldest->stream;
 
-  if (intrudes (flows, oldest)) {
-    promote (flows, oldest);
-    return;
+  settle_feedback (flows, oldest);
+
+  guint64 count = oldest->frames.count;
+  if (count > 0 &&
+      (reaches_player (&stream->flow, flows) ||
+          claims_signed_source (flows, &oldest->sniffer))) {
+    flows_confirm (flows, oldest);
+    return FALSE;
   }
-  flows->other_datagrams += oldest->unreadable + stream->unsigned_rtcp;
-  for (Kind kind = 0; kind < N_KINDS; kind++)
-    flows->other_datagrams += stream->counts[kind];
+  flows->other_datagrams += count + stream->unsigned_rtcp;
+  stretches_add (&flows->leftovers->other, oldest->frames);
   g_queue_unlink (&flows->unconfirmed, &oldest->link);
   g_hash_table_remove (flows->table, &stream->flow);
+  return count > 0;
+}
+
+static guint
+forgotten_bit (const Candidate *candidate)
+{
+  return flow_hash (
+             &(Flow){ .destination = candidate->stream->flow.destination }) %
+      FORGOTTEN_BITS;
+}
+
+/* Signed packets may yet come to its destination. */
+static void
+crowd_out_oldest (Flows *flows)
+{
+  guint bit = forgotten_bit (g_queue_peek_head (&flows->unconfirmed));
+
+  flows->forgotten[bit / 8] |= dismiss_oldest (flows) << bit % 8;
 }
 
 Candidate *
@@ -119,7 +215,7 @@ flows_get (Flows *flows, const Flow *flow)
     g_queue_unlink (&flows->unconfirmed, &candidate->link);
   } else {
     if (flows->unconfirmed.length == MAX_UNCONFIRMED_FLOWS)
-      dismiss_oldest (flows);
+      crowd_out_oldest (flows);
     candidate = g_new0 (Candidate, 1);
     candidate->stream = stream_new (flow);
     candidate->time = -1;
@@ -163,33 +259,24 @@ flows_note (Flows *flows, Candidate *candidate, const Finding *finding)
   open->until = MAX (open->until, finding->until);
 }
 
-static void
-drop_unreadable (Stream *stream)
-{
-  for (guint i = stream->findings->len; i-- > 0;) {
-    const Finding *finding = &g_array_index (stream->findings, Finding, i);
-
-    if (finding->kind == KIND_ALTERED && finding->ssrc < 0)
-      g_array_remove_index (stream->findings, i);
-  }
-}
-
 void
 flows_close (Flows *flows, Report *report)
 {
   while (flows->unconfirmed.length > 0)
     dismiss_oldest (flows);
+  for (GList *link = flows->confirmed.head; link; link = link->next)
+    settle_feedback (flows, link->data);
+  leftovers_close (flows->leftovers, reaches_player, flows);
 
   for (GList *link = flows->confirmed.head; link; link = link->next) {
     Candidate *candidate = link->data;
+    guint bit = forgotten_bit (candidate);
 
+    if (candidate->has_proofs && flows->forgotten[bit / 8] >> bit % 8 & 1)
+      stretches_add (
+          &flows->leftovers->unreadable[CAUSE_CROWD], (Stretches){ 1, 0, 1 });
     close_finding (flows, candidate);
-    if (candidate->has_proofs) {
-      candidate->stream->counts[KIND_ALTERED] += candidate->unreadable;
-    } else {
-      flows->other_datagrams += candidate->unreadable;
-      drop_unreadable (candidate->stream);
-    }
+    report->examined_frames += candidate->frames.frames;
     g_ptr_array_add (report->streams, g_steal_pointer (&candidate->stream));
   }
   report->other_datagrams += flows->other_datagrams;

@@ -151,6 +151,11 @@ write_counts (FILE *file, const Stream *stream)
     write_number (file, stream->intact);
     fputs ("</span>", file);
   }
+  if (stream->copies > 0) {
+    fputs ("<span class=\"dim\">Copies of another stream&nbsp;", file);
+    write_number (file, stream->copies);
+    fputs ("</span>", file);
+  }
   if (stream->unsigned_rtcp > 0) {
     fputs ("<span class=\"dim\">Unsigned RTCP&nbsp;", file);
     write_number (file, stream->unsigned_rtcp);
@@ -219,6 +224,11 @@ write_verdict (FILE *file, const Report *report)
       file, "<p class=\"dim\"><bdi id=\"path\">", report->path, "</bdi> · ");
   write_number (file, report->capture.frames);
   fputs (report->capture.frames == 1 ? " frame" : " frames", file);
+  if (report->parts) {
+    g_autofree gchar *frames = describe_frames (report);
+
+    write_text (file, " (<span id=\"frames\">", frames, "</span>)");
+  }
   fputs (" · checked by flowsig " FLOWSIG_VERSION "</p>\n</header>\n", file);
 }
 

@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "evidence/ledger.h"
 
+#include "base/error.h"
+#include "evidence/order.h"
+
 /* Each hole takes a span. Past this many, the earliest holes become final. */
 #define MAX_SPANS 100000
 #define MAX_EXCUSES 1000000
+#define MAX_RUNS 50000
+#define MAX_PATHS 100000
+#define MAX_SOURCES_OF_A_RUN 256
+#define MAX_NAMESAKES 8
 
 /* Consecutive whole blocks, or one block that lacks packets. */
 typedef struct
@@ -12,15 +19,28 @@ typedef struct
   guint32 last;
   gint64 from;
   gint64 until;
+  /* The same, unless the signer's clock stepped back. */
+  gint64 earliest;
+  gint64 latest;
   guint16 count;
   guint16 lacking;
   guint8 seen[];
 } Span;
 
-typedef struct
+typedef struct _Account Account;
+
+struct _Account
 {
   Run run;
   guint64 run_name;
+  /* The next run that drew the same instance. */
+  Account *namesake;
+  guint number;
+  guint n_sources;
+  /* Its first packet. */
+  guint32 sample_counter;
+  guint sample_index;
+  guint64 sample_tag;
   Stream *stream;
   /* By first counter. */
   GTree *spans;
@@ -29,7 +49,7 @@ typedef struct
   guint64 settled;
   gint64 settled_time;
   gint64 top_time;
-} Account;
+};
 
 struct _Ledger
 {
@@ -37,6 +57,8 @@ struct _Ledger
   GHashTable *accounts;
   /* Owns them, in order of arrival. */
   GPtrArray *in_order;
+  Paths *paths;
+  GHashTable *order;
   guint n_spans;
   gboolean lost_track;
   /* Of Claim. */
@@ -85,6 +107,8 @@ ledger_new (FindingsUsed *used)
   Ledger *ledger = g_new0 (Ledger, 1);
 
   ledger->used = used;
+  ledger->paths = paths_new ();
+  ledger->order = order_new ();
   ledger->excuses = g_array_new (FALSE, FALSE, sizeof (Claim));
   ledger->accounts = g_hash_table_new (account_hash, account_equal);
   ledger->in_order = g_ptr_array_new_with_free_func (account_free);
@@ -97,6 +121,8 @@ ledger_free (Ledger *ledger)
   g_hash_table_unref (ledger->accounts);
   g_ptr_array_unref (ledger->in_order);
   g_array_unref (ledger->excuses);
+  paths_free (ledger->paths);
+  g_hash_table_unref (ledger->order);
   g_free (ledger);
 }
 
@@ -168,6 +194,8 @@ join_if_whole (Ledger *ledger, Account *account, Span *earlier, Span *later)
     return;
   earlier->last = later->last;
   earlier->until = later->until;
+  earlier->earliest = MIN (earlier->earliest, later->earliest);
+  earlier->latest = MAX (earlier->latest, later->latest);
   remove_span (ledger, account, later);
 }
 
@@ -181,7 +209,7 @@ fill_place (Ledger *ledger, Account *account, const Place *place)
   if (!span || span->last < counter) {
     span = g_malloc0 (sizeof (Span) + (place->count + 7) / 8);
     span->first = span->last = counter;
-    span->from = span->until = place->time;
+    span->from = span->until = span->earliest = span->latest = place->time;
     span->count = span->lacking = (guint16) place->count;
     g_tree_insert (account->spans, &span->first, span);
     ledger->n_spans++;
@@ -202,55 +230,151 @@ fill_place (Ledger *ledger, Account *account, const Place *place)
   return TRUE;
 }
 
-static Account *
-find_account (Ledger *ledger, Stream *stream, const Place *place)
+/* Whether the account has met this source, or cannot tell. */
+static gboolean
+has_source (
+    const Ledger *ledger, const Account *account, const Arrival *arrival)
 {
-  const Account fresh = { .run = { place->signer, (guint32) place->block.run,
+  return arrival->is_rtcp || account->n_sources == MAX_SOURCES_OF_A_RUN ||
+      paths_have (ledger->paths, account->number, arrival->source, NULL);
+}
+
+/* An instance has only 32 bits. A packet is of another run than the account's
+ * if its block bears another time, or its place has another packet. */
+static gboolean
+is_namesake (
+    const Ledger *ledger, const Account *account, const Arrival *arrival)
+{
+  const Place *place = &arrival->place;
+  const Span *span = span_at_or_before (account, place->block.counter);
+
+  if (!span || span->last < place->block.counter)
+    return FALSE;
+  if (place->time < span->earliest || place->time > span->latest)
+    return TRUE;
+  if (span->lacking > 0 &&
+      (place->count != span->count || !has_index (span, place->index)))
+    return place->count != span->count;
+  return !has_source (ledger, account, arrival) ||
+      (place->block.counter == account->sample_counter &&
+          place->index == account->sample_index &&
+          arrival->tag != account->sample_tag);
+}
+
+/* Lower is likelier: by its stream and source, then by its time. */
+static guint64
+rate_distance (
+    const Ledger *ledger, const Account *account, const Arrival *arrival)
+{
+  guint64 strangeness = !has_source (ledger, account, arrival) +
+      !paths_have (
+          ledger->paths, account->number, arrival->source, arrival->stream);
+
+  return strangeness << 60 |
+      (guint64) ABS (arrival->place.time - account->top_time);
+}
+
+static Account *
+find_account (Ledger *ledger, const Arrival *arrival)
+{
+  const Place *place = &arrival->place;
+  const Account fresh = { { place->signer, (guint32) place->block.run,
                               place->block.counter, place->block.counter,
                               place->time, place->time, place->hash_size },
-    .run_name = place->block.run,
-    .stream = stream };
-  Account *account = g_hash_table_lookup (ledger->accounts, &fresh);
+    place->block.run, .number = ledger->in_order->len + 1,
+    .sample_counter = place->block.counter, .sample_index = place->index,
+    .sample_tag = arrival->tag, .stream = arrival->stream };
+  Account *first = g_hash_table_lookup (ledger->accounts, &fresh);
+  Account *best = NULL;
+  guint count = 0;
 
-  if (!account) {
-    account = g_memdup2 (&fresh, sizeof fresh);
-    flowsig_key_ref (place->signer);
-    account->spans = g_tree_new_full (compare_counters, NULL, NULL, g_free);
-    g_hash_table_add (ledger->accounts, account);
-    g_ptr_array_add (ledger->in_order, account);
-  } else if (!flowsig_key_get_name (account->run.signer)) {
-    /* The name is known only once an authentic packet has carried it. */
-    flowsig_key_unref (account->run.signer);
-    account->run.signer = flowsig_key_ref (place->signer);
+  for (Account *each = first; each; each = each->namesake, count++)
+    if (!is_namesake (ledger, each, arrival) &&
+        (!best ||
+            rate_distance (ledger, each, arrival) <
+                rate_distance (ledger, best, arrival)))
+      best = each;
+  if (best || count == MAX_NAMESAKES)
+    return best ? best : first;
+
+  best = g_memdup2 (&fresh, sizeof fresh);
+  flowsig_key_ref (place->signer);
+  best->namesake = first;
+  best->spans = g_tree_new_full (compare_counters, NULL, NULL, g_free);
+  g_hash_table_add (ledger->accounts, best);
+  g_ptr_array_add (ledger->in_order, best);
+  return best;
+}
+
+static gboolean
+add_to_path (
+    Ledger *ledger, Account *account, const Arrival *arrival, gboolean is_first)
+{
+  guint64 source = arrival->source;
+
+  if (!paths_have (ledger->paths, account->number, source, NULL)) {
+    if (account->n_sources == MAX_SOURCES_OF_A_RUN)
+      source = OTHER_SOURCES;
+    else
+      account->n_sources++;
   }
-  return account;
+  return paths_add (ledger->paths, account->number, source, arrival, is_first);
+}
+
+static void
+extend_run (Account *account, const Place *place)
+{
+  Run *run = &account->run;
+
+  /* The name is known only once an authentic packet has carried it. */
+  if (!flowsig_key_get_name (run->signer)) {
+    flowsig_key_unref (run->signer);
+    run->signer = flowsig_key_ref (place->signer);
+  }
+  run->first_counter = MIN (run->first_counter, place->block.counter);
+  run->from = MIN (run->from, place->time);
+  run->until = MAX (run->until, place->time);
+  run->hash_size = MIN (run->hash_size, place->hash_size);
+  if (place->block.counter >= run->last_counter) {
+    run->last_counter = place->block.counter;
+    account->top_time = place->time;
+  }
 }
 
 Kind
-ledger_record (Ledger *ledger, Stream *stream, const Place *place)
+ledger_record (Ledger *ledger, const Arrival *arrival, gboolean *is_copy)
 {
-  Account *account = find_account (ledger, stream, place);
-  gint64 time = place->time;
-  Run *run = &account->run;
+  const Place *place = &arrival->place;
+  Account *account = find_account (ledger, arrival);
 
   ledger->lost_track |= place->block.counter < account->settled;
-  if (place->block.counter < account->settled ||
-      !fill_place (ledger, account, place))
-    return KIND_DUPLICATED;
+  *is_copy = place->block.counter < account->settled ||
+      !fill_place (ledger, account, place);
   /* The newest span may still be filling. */
   while (ledger->n_spans > MAX_SPANS && g_tree_nnodes (account->spans) > 1)
     settle_lowest (ledger, account);
+  extend_run (account, place);
 
-  run->first_counter = MIN (run->first_counter, place->block.counter);
-  run->from = MIN (run->from, time);
-  run->until = MAX (run->until, time);
-  run->hash_size = MIN (run->hash_size, place->hash_size);
-  if (place->block.counter < run->last_counter)
-    return account->top_time - time > MAX_LATENESS ? KIND_REORDERED
-                                                   : KIND_AUTHENTIC;
-  run->last_counter = place->block.counter;
-  account->top_time = time;
-  return KIND_AUTHENTIC;
+  gboolean is_late =
+      MIN (account->top_time, arrival->horizon) - place->time > MAX_LATENESS;
+  if ((*is_copy && is_late) ||
+      !add_to_path (ledger, account, arrival, !*is_copy))
+    return KIND_DUPLICATED;
+  return order_add (ledger->order, account->number, arrival) && !is_late
+      ? KIND_AUTHENTIC
+      : KIND_REORDERED;
+}
+
+gboolean
+ledger_check_size (const Ledger *ledger, GError **error)
+{
+  return (ledger->in_order->len <= MAX_RUNS &&
+             paths_count (ledger->paths) <= MAX_PATHS) ||
+      flowsig_fail (error, LIMIT,
+          "there are more than %d runs, or %d pairs of a run's SSRC and a "
+          "stream; check one sender at a time with --source, or split the "
+          "capture with editcap",
+          MAX_RUNS, MAX_PATHS);
 }
 
 void
@@ -300,6 +424,7 @@ gboolean
 ledger_close (Ledger *ledger)
 {
   apply_excuses (ledger);
+  paths_report_moved (ledger->paths, ledger->used);
   g_hash_table_remove_all (ledger->accounts);
   for (guint i = 0; i < ledger->in_order->len; i++) {
     Account *account = ledger->in_order->pdata[i];

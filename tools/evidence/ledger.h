@@ -3,19 +3,20 @@
 #pragma once
 
 #include "evidence/claims.h"
-#include "evidence/findings.h"
-
-/* Networks reorder less than this; editing a file does not. */
-#define MAX_LATENESS (2 * G_TIME_SPAN_SECOND)
+#include "evidence/paths.h"
 
 typedef struct _Ledger Ledger;
 
 Ledger *ledger_new (FindingsUsed *used);
 void ledger_free (Ledger *ledger);
 
-/* For an authentic packet. Returns KIND_AUTHENTIC, KIND_DUPLICATED or
- * KIND_REORDERED. A run belongs to the stream that it first came in. */
-Kind ledger_record (Ledger *ledger, Stream *stream, const Place *place);
+/* Returns KIND_AUTHENTIC, KIND_DUPLICATED or KIND_REORDERED. `is_copy` says
+ * that the packet came before, in this stream or another. A run belongs to the
+ * stream that it first came in. */
+Kind ledger_record (Ledger *ledger, const Arrival *arrival, gboolean *is_copy);
+
+/* FALSE if there are too many runs or paths. */
+gboolean ledger_check_size (const Ledger *ledger, GError **error);
 
 /* Gives each stream its runs and their holes. Returns FALSE if some packets
  * came too late to tell from duplicates. */

@@ -110,7 +110,7 @@ add_track_finding (JsonBuilder *json, gconstpointer element)
   add_seconds (json, "end", finding->until - finding->file_start);
   json_add_count (json, "first-frame", finding->first_frame);
   json_add_count (json, "last-frame", finding->last_frame);
-  if (finding->kind == KIND_UNKNOWN_KEY)
+  if (finding->kind == KIND_UNKNOWN_KEY || finding->kind == KIND_REVOKED)
     add_hex (json, "key-hint", finding->key_hint);
   if (finding->kind == KIND_MISTIMED)
     add_seconds (json, "drift", finding->drift);
@@ -134,7 +134,7 @@ add_finding (JsonBuilder *json, gconstpointer element)
   }
   if (finding->kind == KIND_MISSING)
     json_add_count (json, "index", finding->index);
-  if (finding->kind == KIND_UNKNOWN_KEY)
+  if (finding->kind == KIND_UNKNOWN_KEY || finding->kind == KIND_REVOKED)
     add_hex (json, "key-hint", finding->key_hint);
   if (finding->ssrc >= 0) {
     json_add_count (json, "ssrc", (guint64) finding->ssrc);
@@ -182,7 +182,13 @@ add_stream (JsonBuilder *json, const Stream *stream)
   json_builder_begin_object (json);
   json_add_text (json, "source", source);
   json_add_text (json, "destination", destination);
+  json_add_text (json, "transport",
+      has_addresses ? stream->flow.is_tcp ? "tcp" : "udp" : NULL);
+  if (stream->flow.channel > 0 && stream->flow.channel != CHANNEL_TURN)
+    json_add_count (json, "channel", stream->flow.channel - 1);
   add_counts (json, stream->counts, FALSE);
+  json_add_count (json, "copies", stream->copies);
+  json_add_count (json, "with-unsigned-values", stream->with_unsigned_values);
   json_add_count (json, "unsigned-rtcp", stream->unsigned_rtcp);
   json_add_count (json, "carriers", stream->carriers);
   json_add_text (json, "certificate-problem", stream->certificate_problem);
@@ -191,6 +197,31 @@ add_stream (JsonBuilder *json, const Stream *stream)
   add_objects (json, "findings", stream->findings, add_finding);
   json_add_flag (json, "findings-omitted", stream->findings_omitted);
   json_builder_end_object (json);
+}
+
+static void
+add_part (JsonBuilder *json, gconstpointer element)
+{
+  const CapturePart *part = element;
+
+  json_add_text (json, "file", part->path);
+  json_add_count (json, "frames", part->frames);
+}
+
+static void
+add_capture (JsonBuilder *json, const Report *report)
+{
+  const Leftovers *leftovers = &report->leftovers;
+
+  json_add_count (json, "examined-frames", report->examined_frames);
+  json_add_count (json, "other-frames", leftovers->other.frames);
+  json_add_count (
+      json, "unreadable-frames", leftovers_sum_unreadable (leftovers).frames);
+  json_add_count (json, "excluded-frames", leftovers->excluded.frames);
+  json_add_text (json, "source", report->source);
+  json_add_count (json, "other-datagrams", report->other_datagrams);
+  json_add_count (json, "headless-frames", report->capture.headless_frames);
+  add_objects (json, "captures", report->parts, add_part);
 }
 
 void
@@ -215,8 +246,7 @@ report_print_json (const Report *report)
     add_texts (json, "files", report->files);
     add_texts (json, "container-changes", report->changes);
   } else {
-    json_add_count (json, "other-datagrams", report->other_datagrams);
-    json_add_count (json, "headless-frames", report->capture.headless_frames);
+    add_capture (json, report);
   }
   json_add_flag (json, "cut-off", report->capture.cut_off);
 

@@ -51,9 +51,27 @@ report_free (Report *report)
   g_ptr_array_unref (report->streams);
   g_clear_pointer (&report->files, g_ptr_array_unref);
   g_clear_pointer (&report->changes, g_ptr_array_unref);
+  g_clear_pointer (&report->parts, g_array_unref);
+  g_free (report->source);
   g_free (report->summary);
   g_ptr_array_unref (report->notes);
   g_free (report);
+}
+
+Kind
+kind_of_refusal (const FlowsigPacket *packet)
+{
+  switch (flowsig_packet_get_verdict (packet)) {
+    case FLOWSIG_VERDICT_UNSIGNED:
+      return KIND_UNSIGNED;
+    case FLOWSIG_VERDICT_WRONG_CHAINING:
+      return KIND_WRONG_CHAINING;
+    case FLOWSIG_VERDICT_UNKNOWN_KEY:
+      return flowsig_packet_is_revoked (packet) ? KIND_REVOKED
+                                                : KIND_UNKNOWN_KEY;
+    default:
+      return KIND_ALTERED;
+  }
 }
 
 const gchar *
@@ -66,11 +84,13 @@ kind_get_name (Kind kind)
     [KIND_CHANGED_CONFIG] = "changed-config",
     [KIND_FOREIGN] = "foreign",
     [KIND_WRONG_CHAINING] = "wrong-chaining",
+    [KIND_REVOKED] = "revoked",
     [KIND_UNKNOWN_KEY] = "unknown-key",
     [KIND_TRUNCATED] = "truncated",
     [KIND_UNPROVED] = "unproved",
     [KIND_DUPLICATED] = "duplicated",
     [KIND_REORDERED] = "reordered",
+    [KIND_MOVED] = "moved",
     [KIND_REGROUPED] = "regrouped",
     [KIND_HIDDEN] = "hidden",
     [KIND_MISTIMED] = "mistimed",
@@ -122,7 +142,24 @@ describe_stream (const Stream *stream)
   g_autofree gchar *source = endpoint_to_string (&stream->flow.source);
   g_autofree gchar *destination =
       endpoint_to_string (&stream->flow.destination);
-  return g_strdup_printf ("%s to %s", source, destination);
+  g_autofree gchar *channel = stream->flow.channel == CHANNEL_TURN
+      ? g_strdup (", through TURN")
+      : g_strdup_printf (", channel %d", stream->flow.channel - 1);
+  return g_strdup_printf ("%s to %s%s%s", source, destination,
+      stream->flow.is_tcp ? " over TCP" : "",
+      stream->flow.channel ? channel : "");
+}
+
+gchar *
+describe_frames (const Report *report)
+{
+  const Leftovers *leftovers = &report->leftovers;
+
+  return g_strdup_printf ("%" G_GUINT64_FORMAT " examined, %" G_GUINT64_FORMAT
+                          " other traffic, %" G_GUINT64_FORMAT
+                          " unreadable, %" G_GUINT64_FORMAT " excluded",
+      report->examined_frames, leftovers->other.frames,
+      leftovers_sum_unreadable (leftovers).frames, leftovers->excluded.frames);
 }
 
 static void
@@ -167,7 +204,7 @@ append_packets (GString *text, const Finding *finding)
   if (finding->ssrc >= 0)
     g_string_append_printf (text, " (SSRC 0x%08x, %ssequence number %d)",
         (guint) finding->ssrc, finding->count > 1 ? "from " : "", finding->seq);
-  if (finding->kind == KIND_UNKNOWN_KEY)
+  if (finding->kind == KIND_UNKNOWN_KEY || finding->kind == KIND_REVOKED)
     g_string_append_printf (text, ", naming key %08x", finding->key_hint);
   if (finding->from >= 0)
     g_string_append_printf (text,
@@ -195,7 +232,7 @@ append_frames (GString *text, const Finding *finding)
         finding->kind == KIND_MISSING ? "between %s and %s" : "from %s to %s",
         from, until);
   g_string_append_printf (text, " in %s", finding->file);
-  if (finding->kind == KIND_UNKNOWN_KEY)
+  if (finding->kind == KIND_UNKNOWN_KEY || finding->kind == KIND_REVOKED)
     g_string_append_printf (text, ", naming key %08x", finding->key_hint);
   if (finding->kind == KIND_MISTIMED)
     g_string_append_printf (text, ", up to %.3f s %s",
@@ -228,6 +265,10 @@ describe_counts (const guint64 counts[N_KINDS], Kind first, Kind last)
 
     if (kind == KIND_WRONG_CHAINING)
       words = "with the wrong chaining";
+    if (kind == KIND_REVOKED)
+      words = "under a revoked key";
+    if (kind == KIND_MOVED)
+      words = "moved to another destination";
     if (kind == KIND_CHANGED_CONFIG)
       words = "with a changed configuration";
     if (kind == KIND_FOREIGN)

@@ -3,27 +3,30 @@
  * since 1970 UTC, or -1 where there is none. */
 #pragma once
 
-#include "capture/reader.h"
+#include "capture/leftovers.h"
+#include "evidence/rules.h"
 
 #include <stdio.h>
 
 typedef enum
 {
   KIND_AUTHENTIC,
-  /* These six fail the check. */
+  /* These seven fail the check. */
   KIND_ALTERED,
   KIND_UNSIGNED,
   KIND_CHANGED_CONFIG,
   KIND_FOREIGN,
   KIND_WRONG_CHAINING,
+  KIND_REVOKED,
   KIND_UNKNOWN_KEY,
-  /* Cut short by the snap length, and so not checked. */
+  /* Shorter than its headers say, and so not checked. */
   KIND_TRUNCATED,
   /* In a linked mode: what would prove it is not in the recording. */
   KIND_UNPROVED,
-  /* These fail it only with --complete. The first five are authentic too. */
+  /* These fail it only with --complete. The first six are authentic too. */
   KIND_DUPLICATED,
   KIND_REORDERED,
+  KIND_MOVED,
   KIND_REGROUPED,
   KIND_HIDDEN,
   KIND_MISTIMED,
@@ -108,6 +111,12 @@ typedef struct
   guint64 unsigned_rtcp;
   /* Nor are these, which hold only a share of a signature. */
   guint64 carriers;
+  /* Authentic packets that another stream had first; and those that only
+   * redundant streams have. */
+  guint64 copies;
+  guint64 elsewhere;
+  /* Authentic packets with values that their signer declared mutable. */
+  guint64 with_unsigned_values;
   /* Of Source, Run and Finding. Findings are in order of time. */
   GArray *sources;
   GArray *runs;
@@ -134,6 +143,13 @@ typedef struct
 {
   gchar *path;
   CaptureStatus capture;
+  /* These and the leftovers add up to a capture's frames. */
+  guint64 examined_frames;
+  Leftovers leftovers;
+  /* NULL for media. Of CapturePart. */
+  GArray *parts;
+  /* What --source named, or NULL. */
+  gchar *source;
   guint64 other_datagrams;
   guint64 counts[N_KINDS];
   GPtrArray *streams;
@@ -157,10 +173,10 @@ void report_free (Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Report, report_free)
 
 /* Fills in the outcome, the summary and the notes. */
-void report_conclude (Report *report, gboolean complete, gboolean has_issuers);
+void report_conclude (Report *report, const Rules *rules);
 
 /* The part of that which holds for media too. */
-void report_note_on_streams (Report *report, gboolean has_issuers);
+void report_note_on_streams (Report *report, const Rules *rules);
 void report_add_note (Report *report, const gchar *format, ...)
     G_GNUC_PRINTF (2, 3);
 
@@ -177,6 +193,9 @@ typedef struct
 /* Indexed by kind. One that cannot occur has no label. */
 const KindStyle *kind_get_styles (gboolean is_media);
 
+/* For a packet or a frame whose verdict is a refusal. */
+Kind kind_of_refusal (const FlowsigPacket *packet);
+
 /* "altered", "missing-blocks" and so on. */
 const gchar *kind_get_name (Kind kind);
 
@@ -184,6 +203,8 @@ const gchar *kind_get_name (Kind kind);
 gchar *describe_time (gint64 time);
 /* A time in a video, as 1:02.500. */
 gchar *describe_position (gint64 time);
+/* How a capture's frames divide, as in "9 examined, 1 other". */
+gchar *describe_frames (const Report *report);
 gchar *describe_stream (const Stream *stream);
 gchar *describe_finding (const Finding *finding);
 /* "3 altered, 1 unsigned", for the kinds from `first` to `last`; may be empty.

@@ -11,6 +11,8 @@
 #define WEDGE "M-6-5H6L0 6Z"
 #define BARS "M-6-5H-1V5H-6ZM1-5H6V5H1Z"
 #define ARROW "M5-6V6L-6 0Z"
+#define STEP "M-6-6H0V0H6V6H-6Z"
+#define FORWARD "M-5-6V6L6 0Z"
 #define RING \
   "M-6 0A6 6 0 0 0 6 0A6 6 0 0 0-6 0M-3 0A3 3 0 0 1 3 0A3 3 0 0 1-3 0"
 #define FRAME "M-6-6H6V6H-6ZM-3-3V3H3V-3Z"
@@ -25,6 +27,8 @@ static const KindStyle capture_styles[N_KINDS] = {
   [KIND_WRONG_CHAINING] = { "Wrong chaining",
       "Their chaining is not accepted, so they were not checked.", "bad",
       DASH },
+  [KIND_REVOKED] = { "Revoked",
+      "The proof names a key whose certificate is revoked.", "bad", STEP },
   [KIND_UNKNOWN_KEY] = { "Unknown key",
       "The proof names a key that is not trusted.", "bad", DIAMOND },
   [KIND_TRUNCATED] = { "Truncated",
@@ -36,6 +40,9 @@ static const KindStyle capture_styles[N_KINDS] = {
       BARS },
   [KIND_REORDERED] = { "Reordered", "Authentic, but out of signed order.",
       "note", ARROW },
+  [KIND_MOVED] = { "Moved",
+      "Authentic, but sent elsewhere than the rest of their stream.", "warn",
+      FORWARD },
   [KIND_MISSING] = { "Missing packets",
       "Signed, but absent from a block that is partly here.", "warn", RING },
   [KIND_MISSING_BLOCKS] = { "Missing blocks",
@@ -58,6 +65,8 @@ static const KindStyle media_styles[N_KINDS] = {
   [KIND_WRONG_CHAINING] = { "Wrong chaining",
       "Their chaining is not accepted, so they were not checked.", "bad",
       DASH },
+  [KIND_REVOKED] = { "Revoked",
+      "The proof names a key whose certificate is revoked.", "bad", STEP },
   [KIND_UNKNOWN_KEY] = { "Unknown key",
       "The proof names a key that is not trusted.", "bad", DIAMOND },
   [KIND_DUPLICATED] = { "Duplicated", "Authentic, but seen before.", "note",

@@ -76,7 +76,13 @@ print_stream (const Stream *stream, guint number)
         source->ssrc, source->authentic);
   }
   print_line ("  %-10s %s", stream->type ? "frames" : "packets",
-      *counts ? counts : "none");
+      *counts                  ? counts
+          : stream->copies > 0 ? "only copies"
+                               : "none");
+  if (stream->copies > 0)
+    print_line ("  copies     %" G_GUINT64_FORMAT
+                " authentic, which another stream had first",
+        stream->copies);
   if (stream->type && stream->counts[KIND_AUTHENTIC] > 0)
     print_line ("  intact     %" G_GUINT64_FORMAT, stream->intact);
   print_findings (stream);
@@ -103,6 +109,12 @@ report_print_text (const Report *report)
 {
   for (guint i = 0; i < report->streams->len; i++)
     print_stream (report->streams->pdata[i], i + 1);
+  if (report->parts) {
+    g_autofree gchar *frames = describe_frames (report);
+
+    print_line ("Frames: %s", frames);
+    print_line ("%s", "");
+  }
   for (guint i = 0; i < report->notes->len; i++)
     print_note (report->notes->pdata[i]);
   print_line ("%s", "");

@@ -115,18 +115,10 @@ account_report (Account *account, Kind kind, guint64 count, const Spot *first,
 static void
 report_refusal (Account *account, const FlowsigPacket *packet, const Spot *spot)
 {
-  FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
-  Kind kind = KIND_ALTERED;
-
-  if (flowsig_packet_get_frame_flags (packet) & FLOWSIG_FRAME_CHANGED_CONFIG)
-    kind = KIND_CHANGED_CONFIG;
-  else if (verdict == FLOWSIG_VERDICT_UNSIGNED)
-    kind = KIND_UNSIGNED;
-  else if (verdict == FLOWSIG_VERDICT_WRONG_CHAINING)
-    kind = KIND_WRONG_CHAINING;
-  else if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY)
-    kind = KIND_UNKNOWN_KEY;
-
+  Kind kind =
+      flowsig_packet_get_frame_flags (packet) & FLOWSIG_FRAME_CHANGED_CONFIG
+      ? KIND_CHANGED_CONFIG
+      : kind_of_refusal (packet);
   Finding *finding = account_report (account, kind, 1, spot, spot);
   if (finding && finding->count == 1)
     finding->key_hint = flowsig_packet_get_key_hint (packet);
@@ -231,7 +223,7 @@ add_to_spans (Account *account, guint64 run, gint64 time, const Spot *spot,
 
 void
 account_add (Account *account, const FlowsigPacket *packet, const Spot *spot,
-    const MediaRules *rules)
+    const Rules *rules)
 {
   FlowsigFrameFlags flags = flowsig_packet_get_frame_flags (packet);
   gboolean is_authentic =

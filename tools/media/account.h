@@ -69,7 +69,7 @@ Finding *account_report (Account *account, Kind kind, guint64 count,
     const Spot *first, const Spot *last);
 
 void account_add (Account *account, const FlowsigPacket *packet,
-    const Spot *spot, const MediaRules *rules);
+    const Spot *spot, const Rules *rules);
 void account_end_file (Account *account);
 /* The recording's authentic frames were signed from `from` until `until`. */
 void account_end (

@@ -169,7 +169,7 @@ take_verdicts (MediaAudit *audit, Lane *lane)
       audit->learnt_late |= g_hash_table_contains (audit->unknown, hint);
       compare_sizes (audit, lane, packet);
       note_origin (lane, packet, &pending->spot);
-    } else if (audit->rules->has_issuers &&
+    } else if (audit->rules->issuers &&
         flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_UNKNOWN_KEY) {
       g_hash_table_add (audit->unknown, hint);
     }
@@ -314,7 +314,7 @@ read_file (MediaAudit *audit, const gchar *path, gboolean shows_all,
 
 MediaAudit *
 media_audit_new (
-    const MediaRules *rules, FlowsigVerifier *verifier, const gchar *name)
+    const Rules *rules, FlowsigVerifier *verifier, const gchar *name)
 {
   MediaAudit *audit = g_new (MediaAudit, 1);
 

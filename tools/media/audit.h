@@ -41,7 +41,7 @@ typedef struct
 
 typedef struct
 {
-  const MediaRules *rules;
+  const Rules *rules;
   FlowsigVerifier *verifier;
   Report *report;
   FindingsUsed used;
@@ -71,7 +71,7 @@ typedef struct
 #define MAX_CHANGES 8
 
 MediaAudit *media_audit_new (
-    const MediaRules *rules, FlowsigVerifier *verifier, const gchar *name);
+    const Rules *rules, FlowsigVerifier *verifier, const gchar *name);
 void media_audit_free (MediaAudit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (MediaAudit, media_audit_free)
 

@@ -189,5 +189,5 @@ media_conclude (const MediaAudit *audit)
   decide (audit, &totals);
   note_on_failures (audit);
   note_on_gaps (audit, &totals);
-  report_note_on_streams (audit->report, audit->rules->has_issuers);
+  report_note_on_streams (audit->report, audit->rules);
 }

@@ -123,7 +123,8 @@ gint
 media_extract (Bound from, Bound to, const gchar *in, const gchar *out)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (Output) output = output_open_file (out, &in, 1, &error);
+  g_autoptr (Output) output =
+      output_open_file (out, &media_kind, &in, 1, &error);
   Clip clip = { { from, to } };
 
   if (!output || !media_scan (in, find_times, &clip, &error))

@@ -40,6 +40,19 @@ is_media (const gchar *path)
       containers->recognizes (path, &is_readable) && (is_readable || !reader);
 }
 
+/* libavformat also knows pictures and playlists, which are not ours to replace.
+ */
+static gboolean
+is_readable_media (const gchar *path)
+{
+  gboolean is_readable = FALSE;
+
+  return is_media (path) && containers->recognizes (path, &is_readable) &&
+      is_readable;
+}
+
+const OutputKind media_kind = { "video or sound file", is_readable_media };
+
 const gchar *
 track_type_get_name (TrackType type)
 {

@@ -5,12 +5,14 @@
 #include "capture/signing.h"
 #include "evidence/report.h"
 #include "media/container.h"
+#include "output.h"
 
 /* NULL until is_media() has been TRUE. */
 extern const ContainerModule *containers;
 
 /* Whether the path is a regular file with video or sound, and not a capture. */
 gboolean is_media (const gchar *path);
+extern const OutputKind media_kind;
 
 static inline void
 container_close (Container *container)
@@ -44,19 +46,8 @@ typedef gboolean (*ScanFunc) (const Container *container, const Sample *sample,
 gboolean media_scan (
     const gchar *path, ScanFunc func, gpointer user_data, GError **error);
 
-typedef struct
-{
-  FlowsigKeyring *keyring;
-  gboolean has_issuers;
-  const gchar *context;
-  guint chainings;
-  gboolean complete;
-  gboolean strict;
-  gint64 max_drift;
-} MediaRules;
-
 /* The paths are files and folders, in the order of the recording. */
-Report *media_verify (GStrv paths, const MediaRules *rules, GError **error);
+Report *media_verify (GStrv paths, const Rules *rules, GError **error);
 
 /* A time in the video, or else a signed time. */
 typedef struct

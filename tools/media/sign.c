@@ -235,7 +235,8 @@ media_sign (const SignSettings *settings, const gchar *const *inputs,
   flowsig_signer_set_max_block_size (job.signer, FLOWSIG_MAX_BLOCK_SIZE);
   flowsig_signer_set_chaining (job.signer, settings->chaining);
   flowsig_signer_set_hash_size (job.signer, (guint) settings->hash_size);
-  if (!(output = output_open_file (out, inputs, n_inputs, &error)) ||
+  if (!(output =
+              output_open_file (out, &media_kind, inputs, n_inputs, &error)) ||
       !(job.muxer = containers->create (
             job.container, output_get_draft (output), out, 0, &error)) ||
       !sign_all (&job, &error))

@@ -48,8 +48,8 @@ add_path (
     return add_folder (path, files, others, error);
   if (!is_media (path))
     return flowsig_fail (error, FILE,
-        "%s is not a media file that can be read; give one capture, or the "
-        "media files of one recording",
+        "%s is not a media file that can be read; give either the captures or "
+        "the media files of one recording",
         path);
   g_ptr_array_add (files, g_strdup (path));
   return TRUE;
@@ -71,14 +71,19 @@ add_sizes (const GPtrArray *files)
  * what it learns, so it reads again: at once the first time, which is nearly
  * always in the first second, and then after reading everything. */
 Report *
-media_verify (GStrv paths, const MediaRules *rules, GError **error)
+media_verify (GStrv paths, const Rules *rules, GError **error)
 {
   g_autoptr (GPtrArray) files = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) others = g_ptr_array_new_with_free_func (g_free);
-  g_autoptr (FlowsigVerifier) verifier =
-      flowsig_verifier_new_for_recording (rules->keyring, rules->context);
+  g_autoptr (FlowsigVerifier) verifier = flowsig_verifier_new_for_recording (
+      rules->keyring, rules->contexts ? rules->contexts[0] : NULL);
   g_autoptr (MediaAudit) audit = NULL;
 
+  if (rules->source_text || rules->port_texts ||
+      (rules->contexts && rules->contexts[1]))
+    return flowsig_fail_null (error, SETTING,
+        "--source, --port and a second --context are for captures; leave them "
+        "out for media");
   for (GStrv path = paths; *path; path++)
     if (!add_path (*path, files, others, error))
       return NULL;

@@ -104,6 +104,8 @@ FLOWSIG_API gint64 flowsig_packet_get_ssrc (const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_linked (const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_late (const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_revoked (const FlowsigPacket *packet);
+FLOWSIG_API gboolean flowsig_packet_has_unsigned_values (
+    const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_rtcp (const FlowsigPacket *packet);
 FLOWSIG_API const gchar *flowsig_packet_get_certificate_problem (
     const FlowsigPacket *packet);
