@@ -29,6 +29,10 @@ class CommandTest(unittest.TestCase):
         # Secrets that others can read get a warning.
         self.addCleanup(os.umask, os.umask(0o077))
 
+    def is_sanitized(self):
+        """Then it reserves more memory than any cap allows."""
+        return b"__asan_init" in Path(FLOWSIG).read_bytes()
+
     def files(self):
         return sorted(os.listdir(self.folder))
 

@@ -44,6 +44,53 @@ excuse (Fixture *self, guint32 counter, guint index)
   ledger_excuse (self->ledger, &claim);
 }
 
+static gboolean
+is_copy (
+    Fixture *self, guint32 counter, gint64 time, guint64 source, guint64 tag)
+{
+  const Arrival arrival = { self->stream,
+    { { 0, counter }, .count = 1, .time = time, .signer = self->key },
+    .source = source, .tag = tag };
+  gboolean result;
+
+  ledger_record (self->ledger, &arrival, &result);
+  return result;
+}
+
+/* Four runs with one instance: later, of another SSRC, and with other packets.
+ */
+static void
+test_namesakes (Fixture *self, gconstpointer unused)
+{
+  for (gboolean again = FALSE; again <= TRUE; again++) {
+    for (guint32 counter = 0; counter < 9; counter++) {
+      g_assert_cmpint (is_copy (self, counter, counter, 1, 0), ==, again);
+      g_assert_cmpint (is_copy (self, counter, counter, 2, 0), ==, again);
+    }
+    for (guint32 counter = 0; counter < 20; counter++)
+      g_assert_cmpint (is_copy (self, counter, 100 + counter, 1, 0), ==, again);
+    g_assert_cmpint (is_copy (self, 0, 0, 1, 7), ==, again);
+  }
+  g_assert_true (ledger_close (self->ledger));
+  g_assert_cmpuint (self->stream->runs->len, ==, 4);
+  g_assert_cmpuint (self->stream->findings->len, ==, 0);
+}
+
+static void
+test_paths (Fixture *self, gconstpointer unused)
+{
+  gboolean ignored;
+
+  for (guint i = 0; i <= 100000; i++) {
+    const Arrival arrival = { self->stream,
+      { { i / 200, i % 200 }, .count = 1, .signer = self->key }, .source = i };
+
+    g_assert_true (ledger_check_size (self->ledger, NULL));
+    ledger_record (self->ledger, &arrival, &ignored);
+  }
+  g_assert_false (ledger_check_size (self->ledger, NULL));
+}
+
 static void
 test_open_holes (Fixture *self, gconstpointer past)
 {
@@ -83,5 +130,8 @@ main (int argc, char **argv)
       set_up, test_open_holes, tear_down);
   g_test_add ("/ledger/unproved-places", Fixture, NULL, set_up,
       test_unproved_places, tear_down);
+  g_test_add (
+      "/ledger/namesakes", Fixture, NULL, set_up, test_namesakes, tear_down);
+  g_test_add ("/ledger/paths", Fixture, NULL, set_up, test_paths, tear_down);
   return g_test_run ();
 }

@@ -3,6 +3,7 @@
 
 import json
 import os
+import subprocess
 import unittest
 
 import pcaps
@@ -57,13 +58,22 @@ class RecordingTest(CommandTest):
     def verify(self, capture, status, *options, trust=("--key", "cam.pub")):
         self.save(capture)
         result = self.run_flowsig("verify", *trust, "--json", *options, "call.pcap")
-        self.assertEqual(
-            (result.returncode, result.stderr), (status, ""), result.stdout
-        )
+        statuses = status if isinstance(status, tuple) else (status,)
+        self.assertEqual(result.stderr, "")
+        self.assertIn(result.returncode, statuses, result.stdout[:400])
         report = json.loads(result.stdout)
         classes = ("examined", "other", "unreadable", "excluded")
         self.assertEqual(sum(report[c + "-frames"] for c in classes), report["frames"])
         return report
+
+    def tshark_payloads(self, *options):
+        """Of the RTP that tshark finds in what was saved last."""
+        command = ["tshark", "-n", "-r", "call.pcap", *options, "-T", "fields"]
+        command += ["-Y", "rtp.payload && !icmp && !icmpv6", "-e", "rtp.payload"]
+        output = subprocess.check_output(
+            command, cwd=self.folder, text=True, stderr=subprocess.DEVNULL
+        )
+        return [bytes.fromhex(word) for word in output.replace(",", " ").split()]
 
     def assert_counts(self, report, **expected):
         """Counts that are not named must be 0."""

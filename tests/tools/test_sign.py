@@ -63,7 +63,7 @@ class Signing(RewritingTest):
         answers = (struct.pack(">6H", 0x8001, 0x8180 + i, 1, 1, 0, 0) for i in range(3))
         others = [ip_udp(answer, ports=(53, 40000)) for answer in answers]
         frames = pcaps.stream(2) + timed([*others, ip_udp(rtp(0), ports=(7000, 7002))])
-        self.sign(frames, signed=2, saying=["4, from frame 3 on: they start as RTP"])
+        self.sign(frames, signed=2, saying=["1, from frame 6 on: they start as RTP"])
         self.assertEqual(self.frames()[2:], frames[2:])
 
     def test_each_flow_is_complete_alone(self):

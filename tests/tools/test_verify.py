@@ -241,7 +241,12 @@ class Misuse(RecordingTest):
             ((*key, "absent.pcap"), "No such file"),
             ((*key, "--expected-name", "x", "call.pcap"), "--ca"),
             ((*key, "--json", "--html", "-", "call.pcap"), "give --html a file"),
-            ((*key, "--html", "call.pcap", "call.pcap"), "is no page"),
+            ((*key, "--html", "call.pcap", "call.pcap"), "also an input"),
+            ((*key, "--html", "cam.key", "call.pcap"), "is no page"),
+            ((*key, "--port", "5004-5010", "call.pcap"), "repeat it"),
+            ((*key, "--source", "camera", "call.pcap"), "takes an address"),
+            ((*key, "call.pcap", "-"), "name the files themselves"),
+            ((*key, *["--context=a"] * 65, "call.pcap"), "64 times"),
         ):
             with self.subTest(cure):
                 self.refuse("verify", *arguments, saying=[cure])

@@ -20,6 +20,8 @@ struct _CaptureReader
   Connections *connections;
   /* Holds a whole that is a tunnel, since its inside may be a fragment too. */
   GBytes *outer;
+  /* The serials of datagrams with a fragment that lay in other fragments. */
+  guint64 entangled[MAX_FRAGMENTED_DATAGRAMS];
 
   /* Datagrams that have no frame of their own, and the last that was given. */
   GQueue extras;
@@ -110,13 +112,16 @@ join_fragments (CaptureReader *reader, Record *record)
     record->ip.payload.data = g_bytes_get_size (copy) > 0
         ? g_bytes_get_data (copy, NULL)
         : (const guint8 *) "";
-    record->is_entangled = TRUE;
   }
 
   gboolean is_whole = reassembler_add (
       reader->reassembler, &record->ip, &record->datagram, &serial, whole);
-  if (!record->fragment_serial)
+  guint64 *entangled = &reader->entangled[serial % MAX_FRAGMENTED_DATAGRAMS];
+  if (record->fragment_serial)
+    *entangled = serial;
+  else
     record->fragment_serial = serial;
+  record->is_entangled = *entangled == serial;
   return is_whole;
 }
 

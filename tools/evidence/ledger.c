@@ -186,6 +186,14 @@ span_at_or_before (const Account *account, guint32 counter)
   return node ? g_tree_node_value (node) : NULL;
 }
 
+static Span *
+find_span (const Account *account, guint32 counter)
+{
+  Span *span = span_at_or_before (account, counter);
+
+  return span && span->last >= counter ? span : NULL;
+}
+
 static void
 join_if_whole (Ledger *ledger, Account *account, Span *earlier, Span *later)
 {
@@ -204,9 +212,9 @@ static gboolean
 fill_place (Ledger *ledger, Account *account, const Place *place)
 {
   guint32 counter = place->block.counter;
-  Span *span = span_at_or_before (account, counter);
+  Span *span = find_span (account, counter);
 
-  if (!span || span->last < counter) {
+  if (!span) {
     span = g_malloc0 (sizeof (Span) + (place->count + 7) / 8);
     span->first = span->last = counter;
     span->from = span->until = span->earliest = span->latest = place->time;
@@ -246,9 +254,9 @@ is_namesake (
     const Ledger *ledger, const Account *account, const Arrival *arrival)
 {
   const Place *place = &arrival->place;
-  const Span *span = span_at_or_before (account, place->block.counter);
+  const Span *span = find_span (account, place->block.counter);
 
-  if (!span || span->last < place->block.counter)
+  if (!span)
     return FALSE;
   if (place->time < span->earliest || place->time > span->latest)
     return TRUE;
@@ -261,14 +269,16 @@ is_namesake (
           arrival->tag != account->sample_tag);
 }
 
-/* Lower is likelier: by its stream and source, then by its time. */
+/* Lower is likelier: by its source, its stream, its block, then its time. */
 static guint64
 rate_distance (
     const Ledger *ledger, const Account *account, const Arrival *arrival)
 {
-  guint64 strangeness = !has_source (ledger, account, arrival) +
-      !paths_have (
-          ledger->paths, account->number, arrival->source, arrival->stream);
+  guint64 strangeness = 4 * !has_source (ledger, account, arrival) +
+      2 *
+          !paths_have (ledger->paths, account->number, arrival->source,
+              arrival->stream) +
+      !find_span (account, arrival->place.block.counter);
 
   return strangeness << 60 |
       (guint64) ABS (arrival->place.time - account->top_time);

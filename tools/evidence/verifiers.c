@@ -59,27 +59,33 @@ find_known (const Verifiers *self, guint64 run)
 static gboolean
 is_final (Verifiers *self, FlowsigVerifier *verifier, FlowsigPacket *packet)
 {
-  FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
   Place place;
 
-  if (!place_of (packet, &place))
-    return TRUE;
-  if (verdict == FLOWSIG_VERDICT_AUTHENTIC)
-    self->known[place.block.run % N_KNOWN_RUNS] =
-        (KnownRun){ place.block.run, verifier };
-  return verdict == FLOWSIG_VERDICT_CARRIER ||
+  return !place_of (packet, &place) || place.signer ||
+      flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_CARRIER ||
       find_known (self, place.block.run) == verifier;
 }
 
+/* A block's failures may come out before its first authentic packet. */
 static void
 collect (Verifiers *self, FlowsigVerifier *verifier)
 {
-  for (FlowsigPacket *packet; (packet = flowsig_verifier_pop (verifier));) {
+  GQueue packets = G_QUEUE_INIT;
+  FlowsigPacket *packet;
+  Place place;
+
+  while ((packet = flowsig_verifier_pop (verifier))) {
+    if (place_of (packet, &place) && place.signer)
+      self->known[place.block.run % N_KNOWN_RUNS] =
+          (KnownRun){ place.block.run, verifier };
+    g_queue_push_tail (&packets, packet);
+  }
+  while ((packet = g_queue_pop_head (&packets))) {
     Ticket *ticket = flowsig_packet_get_user_data (packet);
     gboolean is_last = --ticket->n_pending == 0;
 
     if (!ticket->is_answered &&
-        (is_final (self, verifier, packet) || is_last)) {
+        (is_last || is_final (self, verifier, packet))) {
       ticket->is_answered = TRUE;
       g_queue_push_tail (&self->answers, packet);
     } else {
