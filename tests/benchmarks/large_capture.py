@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Time and memory of flowsig verify on 0.5 GB and 2 GB, whole and with loss."""
+"""Time and memory of flowsig verify on 0.5 GB and 2 GB, whole, lossy and over TCP."""
 
 import os
 import random
@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 import pcaps
+import wrapping
 
 FLOWSIG = os.path.abspath(sys.argv[1])
 GB = 10**9
@@ -34,11 +35,32 @@ def feed(pipe, count):
             pipe.write(frame)
 
 
-def record(size, loss):
+class Interleaver:
+    """Turns UDP frames into the segments of 50 RTSP connections, one after another."""
+
+    def __init__(self, count):
+        self.per_connection = count // 50 + 1
+        self.number = self.seq = 0
+
+    def convert(self, header, data):
+        connection, index = divmod(self.number, self.per_connection)
+        self.number += 1
+        self.seq *= index > 0
+        unit, records = wrapping.interleaved(data[42:]), b""
+        for part in (unit[:700], unit[700:]):
+            segment = wrapping.segment(part, self.seq, (554, 50000 + connection))
+            frame = pcaps.ethernet(segment)
+            records += header[:8] + struct.pack("=II", len(frame), len(frame)) + frame
+            self.seq += len(part)
+        return records
+
+
+def record(size, loss, tcp):
     """Writes call.pcap, and returns how many packets it has."""
     command = [FLOWSIG, "sign", "--key", "cam.key", "-", "-"]
     count = int(size / SIGNED_FRAME_SIZE / (1 - loss))
     rng, kept = random.Random(1), 0
+    convert = Interleaver(count).convert if tcp else bytes.__add__
     with (
         subprocess.Popen(
             command, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL
@@ -50,7 +72,7 @@ def record(size, loss):
         while header := sign.stdout.read(16):
             data = sign.stdout.read(struct.unpack_from("=I", header, 8)[0])
             if rng.random() >= loss:
-                file.write(header + data)
+                file.write(convert(header, data))
                 kept += 1
         # Otherwise a small file is read from memory and a large one from disk.
         file.flush()
@@ -59,9 +81,9 @@ def record(size, loss):
     return kept
 
 
-def measure(size, loss):
+def measure(size, loss, tcp):
     """Returns CPU seconds a gigabyte, and peak megabytes."""
-    packets = record(size, loss)
+    packets = record(size, loss, tcp)
     gigabytes = os.path.getsize("call.pcap") / GB
     command = [FLOWSIG, "verify", "--key", "cam.pub", "call.pcap"]
     with subprocess.Popen(command, stdout=-1, text=True) as verify:
@@ -71,7 +93,7 @@ def measure(size, loss):
 
     seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
     print(
-        f"{gigabytes:4.2f} GB {loss:4.0%} loss {seconds:6.2f} s CPU "
+        f"{gigabytes:4.2f} GB {'TCP' if tcp else 'UDP'} {loss:4.0%} loss {seconds:6.2f} s CPU "
         f"({usage.ru_stime:.2f} s in the kernel) {megabytes:5.1f} MB",
         flush=True,
     )
@@ -86,8 +108,8 @@ def main():
         subprocess.run(
             [FLOWSIG, "keygen", "cam"], stdout=subprocess.DEVNULL, check=True
         )
-        for loss in (0, 0.2):
-            small, large = measure(GB / 2, loss), measure(2 * GB, loss)
+        for kind in ((0, False), (0.2, False), (0, True)):
+            small, large = measure(GB / 2, *kind), measure(2 * GB, *kind)
             slowdown = large[0] / small[0]
             print(f"Time a byte at 2 GB is {slowdown:.2f} times that at 0.5 GB.")
             met &= slowdown <= MAX_SLOWDOWN and large[1] < MAX_MEMORY_MB

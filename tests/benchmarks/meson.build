@@ -35,7 +35,7 @@ benchmark('joining',
 
 benchmark('large-capture', python,
   args: ['-B', files('large_capture.py'), flowsig_command],
-  timeout: 900)
+  timeout: 1500)
 
 benchmark('library',
   executable('library', 'library.c',

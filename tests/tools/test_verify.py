@@ -2,10 +2,12 @@
 """flowsig verify: what it finds in a recording, and where."""
 
 import random
+import resource
 import struct
 import unittest
 
 import pcaps
+from proof_views import VECTORS, vector
 from recordings import RecordingTest, changed, datagrams, located, payload
 
 RECEIVER_REPORT = struct.pack(">BBHI", 0x81, 201, 7, 5) + bytes(24)
@@ -197,6 +199,14 @@ class Findings(RecordingTest):
             frames = self.sign(pcaps.stream(20), *options)
             self.assert_counts(self.verify(frames, 0), verified=20)
 
+    def test_mutable_values_are_said_to_be_unsigned(self):
+        (self.folder / "v.pub").write_text(VECTORS["keys"]["ecdsa-p256"])
+        for name, count in (("mutable value rewritten", 1), ("id 200", 0)):
+            capture = datagrams([bytes.fromhex(vector(name)["packet"])])
+            report = self.verify(capture, 0, trust=("--key", "v.pub"))
+            self.assertEqual(report["streams"][0]["with-unsigned-values"], count)
+            self.assertEqual("mutable" in " ".join(report["notes"]), count > 0)
+
     def test_rfc4571_from_a_pipe(self):
         self.save(pcaps.rfc4571(map(payload, self.frames)))
         with (self.folder / "call.pcap").open("rb") as file:
@@ -228,6 +238,44 @@ class Findings(RecordingTest):
         self.refuse(
             "verify", "--key", "cam.pub", "call.pcap", saying=["more than 10000"]
         )
+
+
+class Outputs(RecordingTest):
+    def setUp(self):
+        super().setUp()
+        self.save(self.sign(pcaps.stream(5)))
+        self.to_page = ("verify", "--key", "cam.pub", "call.pcap", "--html")
+        self.succeed(*self.to_page, "page")
+
+    def contents(self):
+        return {name: (self.folder / name).read_bytes() for name in self.files()}
+
+    def test_a_page_appears_whole_or_not_at_all(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+        before = self.contents()
+        for name in ("page", "new"):
+            result = self.run_flowsig(*self.to_page, name, preexec_fn=limit)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(f"cannot write {name}", result.stderr)
+        self.refuse(*self.to_page, "page", "absent.pcap", saying=["No such file"])
+        self.assertEqual(self.contents(), before)
+
+    def test_none_replaces_a_file_of_another_kind(self):
+        self.keygen("other")
+        (self.folder / "link").symlink_to("other.key")
+        before = self.contents()
+        for command, own, other in (
+            (self.to_page, "page", "signed.pcap"),
+            (("extract", "--from=0", "call.pcap"), "signed.pcap", "page"),
+            (("sign", "--key", "cam.key", "plain.pcap"), "signed.pcap", "page"),
+        ):
+            for name in ("other.key", "other.pub", "link", other):
+                self.refuse(*command, name, saying=["exists and is no"])
+            self.assertEqual(self.contents(), before)
+            self.succeed(*command, own)
+            before = self.contents()
 
 
 class Misuse(RecordingTest):

@@ -114,6 +114,43 @@ class Certificates(RecordingTest):
         self.assert_noted(self.verify(frames, 1, trust=CA), "no whole certificate")
         self.verify(frames, 0, trust=("--key", "cam.crt"))
 
+    def revoke(self, reason, days_from_now):
+        """Writes ca.crl, which revokes cam.crt as of that day."""
+        serial = self.openssl("x509 -in cam.crt -noout -serial").decode()[7:].strip()
+        date = time.gmtime(time.time() + days_from_now * 86400)
+        stamp = time.strftime("%y%m%d%H%M%SZ", date)
+        entry = f"R\t491231000000Z\t{stamp},{reason}\t{serial}\tunknown\t/CN=x\n"
+        (self.folder / "index").write_text(entry if reason else "")
+        (self.folder / "ca.cnf").write_text("[c]\ndatabase=index\ndefault_md=default\n")
+        self.openssl(
+            "ca -config ca.cnf -name c -gencrl -crldays 9 -cert ca.crt -keyfile ca.key"
+            " -out ca.crl"
+        )
+
+    def test_a_compromised_key_proves_nothing_and_a_retired_one_its_past(self):
+        frames = self.record(2)[5:]
+        for reason, day, is_revoked in (
+            (None, 0, False),
+            ("keyCompromise", 3, True),
+            ("superseded", 3, False),
+            ("superseded", 1, True),
+        ):
+            self.revoke(reason, day)
+            for trust in (CA, ("--key", "cam.crt")):
+                with self.subTest(reason, day=day, trust=trust):
+                    options = ("--crl", "ca.crl")
+                    report = self.verify(frames, int(is_revoked), *options, trust=trust)
+                    kind = "revoked" if is_revoked else "verified"
+                    self.assert_counts(report, **{kind: 95})
+                    self.assertEqual("revoked" in report["summary"], is_revoked)
+                    self.assert_noted(report, "against the lists given")
+
+    def test_a_list_is_of_no_use_with_bare_keys(self):
+        self.save(self.record(1))
+        self.revoke(None, 0)
+        options = ("--key", "cam.pub", "--crl", "ca.crl")
+        self.refuse("verify", *options, "call.pcap", saying=["bare keys have none"])
+
     def test_names_stay_text(self):
         self.save(self.record(1, name="\x1b[2J\x07gate"))
         for options in ((), ("--json",)):
