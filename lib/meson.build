@@ -23,7 +23,7 @@ layers = [
   ['format', 'detached', 'format', 'packet', 'pool', 'rtcp', 'rtp', 'rtp-write'],
   ['gate', 'flood', 'nonce', 'replay', 'throttle', 'tracker'],
   ['trust', 'authority', 'bindings', 'certified', 'keyring', 'origin', 'pieces',
-    'policy', 'requested', 'trust', 'trusted'],
+    'policy', 'requested', 'revocation', 'trust', 'trusted'],
   ['frame', 'bounds', 'chain', 'check', 'codec/aac', 'codec/codec', 'codec/h264',
     'codec/h265', 'codec/nal', 'codec/opus', 'codec/vp8', 'description', 'frame',
     'getters', 'number', 'track'],

@@ -48,6 +48,13 @@ gst_flowsig_input_free (gpointer data)
   g_free (input);
 }
 
+GstBuffer *
+gst_flowsig_input_take_buffer (GstFlowsigInput *input)
+{
+  unmap_all (input);
+  return gst_buffer_make_writable (g_steal_pointer (&input->buffer));
+}
+
 /* A head that has shrunk fits where the old one was, which keeps a received
  * packet in one piece and its buffer in its pool. */
 static gboolean
@@ -105,11 +112,8 @@ gst_flowsig_packet_to_buffer (FlowsigPacket *packet)
   gsize offset, size;
 
   flowsig_packet_get_parts (packet, &head, &offset, &size, &tail);
-  if (input)
-    unmap_all (input);
-  GstBuffer *buffer = input
-      ? gst_buffer_make_writable (g_steal_pointer (&input->buffer))
-      : gst_buffer_new ();
+  GstBuffer *buffer =
+      input ? gst_flowsig_input_take_buffer (input) : gst_buffer_new ();
 
   if (input && head.size > 0 && write_head_in_place (buffer, &head, offset)) {
     keep_range (buffer, offset - head.size, head.size + size);

@@ -25,6 +25,9 @@ typedef struct
 GstFlowsigInput *gst_flowsig_input_new (GstBuffer *buffer);
 void gst_flowsig_input_free (gpointer data);
 
+/* Returns the buffer as it came, but writable. Its slices end here. */
+GstBuffer *gst_flowsig_input_take_buffer (GstFlowsigInput *input);
+
 /* Takes the buffer from the packet's input, and returns it writable, with the
  * packet's bytes. Timestamps, flags and metas stay. A signer's carrier gets a
  * new buffer. */

@@ -29,7 +29,8 @@ gst_flowsig_explain_trust (const gchar *noun, const gchar *signer,
   if (problem)
     return g_strdup_printf (
         "The certificate for key %08x is refused: %s. Check ca-file, crl-file, "
-        "expected-name and this machine's clock.",
+        "expected-name and this machine's clock; certificate-time=signed is "
+        "for recordings.",
         hint, problem);
   return g_strdup_printf (
       "%s name an unknown key, whose fingerprint starts with %08x. If "

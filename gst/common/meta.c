@@ -225,6 +225,12 @@ gst_flowsig_meta_attach (GstBuffer *buffer, FlowsigPacket *packet)
     pending_add (packet, NULL, get_writable_pending (fields));
 }
 
+void
+gst_flowsig_meta_attach_carrier (GstBuffer *buffer)
+{
+  set_verdict (start_over (buffer), FLOWSIG_VERDICT_CARRIER);
+}
+
 static void
 copy_fields (GstStructure *to, const GstStructure *from)
 {

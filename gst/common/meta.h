@@ -11,6 +11,7 @@ void gst_flowsig_meta_register (void);
 
 /* Replaces any earlier verdict on the writable buffer. */
 void gst_flowsig_meta_attach (GstBuffer *buffer, FlowsigPacket *packet);
+void gst_flowsig_meta_attach_carrier (GstBuffer *buffer);
 
 /* Checks all the levels of each provisional packet in the buffer, and updates
  * the metas if it is writable. TRUE if it has packets and all are authentic. */

@@ -3,6 +3,13 @@
 
 #define FIELD(name) (offset + offsetof (GstFlowsigTrust, name))
 
+static const GEnumValue certificate_times[] = {
+  { GST_FLOWSIG_CERTIFICATE_TIME_NOW, "By this machine's clock", "now" },
+  { GST_FLOWSIG_CERTIFICATE_TIME_SIGNED,
+      "At each packet's signed time, for recordings only", "signed" },
+  { 0, NULL, NULL },
+};
+
 static FlowsigKey *
 request_key (guint32 ssrc, guint32 hint, gpointer user_data)
 {
@@ -63,6 +70,8 @@ load_keys (GstFlowsigTrust *self, GError **error)
     flowsig_keyring_bind_ssrc (keyring, -1, NULL);
   }
   GST_OBJECT_LOCK (self->element);
+  flowsig_keyring_set_use_signed_time (
+      keyring, self->certificate_time == GST_FLOWSIG_CERTIFICATE_TIME_SIGNED);
   g_clear_object (&self->new_keyring);
   self->new_keyring = keyring;
   self->new_has_issuers = loaded && self->texts[GST_FLOWSIG_TRUST_CA_FILE];
@@ -143,6 +152,9 @@ gst_flowsig_trust_set (GstFlowsigTrust *self, guint id, const GValue *value)
     gst_flowsig_set_field (G_OBJECT (self->element), id, value);
     g_atomic_int_set (self->changed, TRUE);
   }
+  /* It is a part of the keyring. */
+  if (G_STRUCT_MEMBER_P (self->element, id) == &self->certificate_time)
+    change_keys (self, 0, NULL);
 }
 
 void
@@ -191,6 +203,13 @@ gst_flowsig_trust_install (GObjectClass *object_class, gsize offset)
             "Who may use which SSRC, as \"1111=FINGERPRINT, 2222=NAME, "
             "*=none\"",
             NULL, GST_FLOWSIG_PARAM_SETTING) },
+    { FIELD (certificate_time),
+        g_param_spec_enum ("certificate-time", "Certificate time",
+            "When certificates must be valid and not retired; \"signed\" goes "
+            "with max-age=0, and is not for live media",
+            gst_flowsig_register_enum (
+                "GstFlowVerifyCertificateTime", certificate_times),
+            GST_FLOWSIG_CERTIFICATE_TIME_NOW, GST_FLOWSIG_PARAM_SETTING) },
     { FIELD (max_age),
         g_param_spec_uint ("max-age", "Maximum age",
             "How far the signed time may be from this machine's clock, in ms "

@@ -6,6 +6,12 @@
 #include "common/keyring.h"
 #include "common/props.h"
 
+typedef enum
+{
+  GST_FLOWSIG_CERTIFICATE_TIME_NOW,
+  GST_FLOWSIG_CERTIFICATE_TIME_SIGNED,
+} GstFlowsigCertificateTime;
+
 typedef struct
 {
   GstElement *element;
@@ -18,6 +24,7 @@ typedef struct
   gboolean started;
 
   /* Guarded by the element's object lock. */
+  GstFlowsigCertificateTime certificate_time;
   guint max_age;
   guint replay_window;
   guint max_failed_checks;

@@ -99,6 +99,12 @@ gst_flowsig_verify_install_properties (GObjectClass *object_class)
             gst_flowsig_register_enum (
                 "GstFlowVerifyUnsignedRtcp", unsigned_rtcp_actions),
             GST_FLOWSIG_UNSIGNED_RTCP_DROP, GST_FLOWSIG_PARAM_SETTING) },
+    { offsetof (GstFlowVerify, keep_proofs),
+        g_param_spec_boolean ("keep-proofs", "Keep proofs",
+            "Pass packets with their proofs, so that they can be verified "
+            "again after a relay or a recorder",
+            FALSE,
+            GST_FLOWSIG_PARAM_WHEN_STOPPED (GST_FLOWSIG_PARAM_SETTING)) },
     { FIELD (level),
         g_param_spec_uint ("verify-level", "Verify level",
             "How many levels of a multi-level effs signature to check (0 = "

@@ -5,7 +5,8 @@
  * @see_also: flowsign
  *
  * Passes only the RTP packets that a trusted key signed, as they were before
- * signing. Place it first, ahead of any jitterbuffer.
+ * signing unless #GstFlowVerify:keep-proofs is set. Place it first, ahead of
+ * any jitterbuffer.
  *
  * |[
  * gst-launch-1.0 udpsrc port=5004
@@ -51,13 +52,14 @@ is_allowed_rtcp (GstFlowVerify *self, const FlowsigPacket *packet)
 static GstBuffer *
 dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
 {
-  const GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
+  GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
   FlowsigVerdict verdict = gst_flowsig_packet_get_verdict (packet);
   gboolean is_carrier = verdict == FLOWSIG_VERDICT_CARRIER;
   gboolean allowed = is_allowed_rtcp (self, packet);
+  gboolean marks = self->active.on_failure == GST_FLOWSIG_ON_FAILURE_MARK;
   gboolean passes = allowed || verdict == FLOWSIG_VERDICT_AUTHENTIC ||
       verdict == FLOWSIG_VERDICT_PROVISIONAL ||
-      (self->active.on_failure == GST_FLOWSIG_ON_FAILURE_MARK && !is_carrier);
+      (marks && (!is_carrier || self->relay));
 
   gst_flowsig_monitor_count (self->monitor, verdict, !passes && !is_carrier,
       flowsig_verifier_get_signature_checks (self->trust.verifier));
@@ -72,13 +74,16 @@ dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
     gst_flowsig_monitor_note (
         self->monitor, packet, now, self->trust.has_issuers);
 
+  self->discont |= !passes && GST_BUFFER_IS_DISCONT (input->buffer);
+  if (self->relay && (!passes || verdict == FLOWSIG_VERDICT_AUTHENTIC))
+    gst_flowsig_relay_note (self->relay, packet);
   if (!passes) {
     GST_LOG_OBJECT (self, "dropping: %s", flowsig_verdict_get_name (verdict));
-    self->discont |= GST_BUFFER_IS_DISCONT (input->buffer);
     flowsig_packet_unref (packet);
     return NULL;
   }
-  GstBuffer *output = gst_flowsig_packet_to_buffer (packet);
+  GstBuffer *output = self->relay ? gst_flowsig_input_take_buffer (input)
+                                  : gst_flowsig_packet_to_buffer (packet);
   gst_flowsig_meta_attach (output, packet);
   flowsig_packet_unref (packet);
   output = gst_flowsig_inherit_discont (output, &self->discont);
@@ -97,6 +102,10 @@ collect_verdicts (GstFlowVerify *self, gint64 now)
 
     gst_flowsig_sequencer_leave (span, dispose_of (self, packet, now));
   }
+  for (GstBuffer *carrier;
+       self->relay && (carrier = gst_flowsig_relay_pop (self->relay));)
+    gst_flowsig_sequencer_leave (
+        gst_flowsig_sequencer_enter (&self->sequencer), carrier);
 
   gint64 deadline = flowsig_verifier_get_deadline (self->trust.verifier);
   if (deadline == self->deadline)
@@ -152,6 +161,8 @@ push_serialized (GstFlowVerify *self, GstEvent *event)
 static gboolean
 push_caps (GstFlowVerify *self, GstCaps *caps)
 {
+  if (self->relay)
+    return push_serialized (self, gst_event_new_caps (caps));
   self->withdrawn_id = self->active.extension_id;
 
   g_autoptr (GstCaps) original =
@@ -243,6 +254,10 @@ discard_held (GstFlowVerify *self, GstPad *pad)
   for (FlowsigPacket *packet; self->trust.verifier &&
        (packet = flowsig_verifier_pop (self->trust.verifier));)
     flowsig_packet_unref (packet);
+  if (self->relay) {
+    gst_flowsig_relay_free (self->relay);
+    self->relay = gst_flowsig_relay_new ();
+  }
   gst_flowsig_sequencer_reset (&self->sequencer, pad);
   self->deadline = -1;
   self->due = GST_CLOCK_TIME_NONE;
@@ -330,6 +345,14 @@ start (GstFlowVerify *self)
   if (!gst_flowsig_trust_start (&self->trust))
     return FALSE;
 
+  GST_OBJECT_LOCK (self);
+  gboolean keeps_proofs = self->keep_proofs;
+  GST_OBJECT_UNLOCK (self);
+  GST_PAD_STREAM_LOCK (self->sinkpad);
+  g_clear_pointer (&self->relay, gst_flowsig_relay_free);
+  self->relay = keeps_proofs ? gst_flowsig_relay_new () : NULL;
+  GST_PAD_STREAM_UNLOCK (self->sinkpad);
+
   g_atomic_int_set (&self->holds, FALSE);
   gst_flowsig_monitor_start (self->monitor);
   gst_flowsig_timer_start (self->timer);
@@ -377,6 +400,7 @@ gst_flowsig_verify_finalize (GObject *object)
   GstFlowVerify *self = GST_FLOWSIG_VERIFY (object);
 
   gst_flowsig_timer_free (self->timer);
+  g_clear_pointer (&self->relay, gst_flowsig_relay_free);
   gst_flowsig_sequencer_reset (&self->sequencer, NULL);
   gst_flowsig_monitor_free (self->monitor);
   gst_flowsig_trust_clear (&self->trust);

@@ -6,6 +6,7 @@
 #include "common/timer.h"
 #include "common/trust.h"
 #include "common/verdict.h"
+#include "rtp/relay.h"
 
 #define GST_TYPE_FLOWSIG_VERIFY (gst_flowsig_verify_get_type ())
 G_DECLARE_FINAL_TYPE (
@@ -47,11 +48,15 @@ struct _GstFlowVerify
 
   /* Guarded by the object lock. */
   GstFlowsigVerifySettings settings;
+  gboolean keep_proofs;
 
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
   GstFlowsigVerifySettings active;
+  /* NULL unless keep-proofs was set at the start. A later change would leave
+   * held packets under the wrong caps. */
+  GstFlowsigRelay *relay;
   guint announced_id;
-  /* The id whose extmap the source pad's caps lack; 0 before any caps. */
+  /* The id whose extmap the source pad's caps lack, or 0. */
   guint withdrawn_id;
   gboolean discont;
   GstFlowsigSequencer sequencer;

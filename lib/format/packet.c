@@ -142,7 +142,7 @@ gboolean
 flowsig_packet_is_revoked (const FlowsigPacket *packet)
 {
   return packet->refusal == FLOWSIG_REFUSAL_UNKNOWN_KEY &&
-      g_strcmp0 (packet->certificate_problem, FLOWSIG_PROBLEM_REVOKED) == 0;
+      flowsig_problem_is_revoked (packet->certificate_problem);
 }
 
 /**

@@ -25,9 +25,6 @@ typedef enum
   FLOWSIG_REFUSAL_CARRIER,
 } FlowsigRefusal;
 
-/* The certificate problem that flowsig_packet_is_revoked() looks for. */
-#define FLOWSIG_PROBLEM_REVOKED "certificate revoked"
-
 /* All zeros, which is unsigned, until verify/accept.c fills it in. */
 typedef struct
 {
@@ -86,11 +83,21 @@ struct _FlowsigPacket
 
   gboolean is_linked;
   gint64 held_since;
+  /* Of its block, in an authentic linked packet from a verifier; or NULL. */
+  GBytes *record;
   const gchar *certificate_problem;
   /* The certificate chain that it starts, or else one that it completes, or 0.
    */
   guint64 chain_id;
 };
+
+#define FLOWSIG_PROBLEM_REVOKED "certificate revoked"
+
+static inline gboolean
+flowsig_problem_is_revoked (const gchar *certificate_problem)
+{
+  return g_strcmp0 (certificate_problem, FLOWSIG_PROBLEM_REVOKED) == 0;
+}
 
 FlowsigPool *flowsig_pool_new (void);
 /* Once, by its owner. Packets may outlive that. */

@@ -232,6 +232,7 @@ flowsig_packet_unref (FlowsigPacket *packet)
     flowsig_block_unref (packet->grant.block);
   memset ((gpointer) &packet->grant, 0, sizeof packet->grant);
   g_clear_pointer (&packet->detached_proof, g_bytes_unref);
+  g_clear_pointer (&packet->record, g_bytes_unref);
 
   packet->old_room = MAX (packet->old_room, room_used (packet));
   if (packet->old_room > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))

@@ -65,22 +65,6 @@ flowsig_linked_block_free (FlowsigLinkedBlock *linked)
   g_free (linked);
 }
 
-/* No hash can cover a share of its own block's record, so it is made again. */
-static gboolean
-is_own_share (FlowsigSlice record, const FlowsigLink *link)
-{
-  gsize padded_size = link->code.needed * link->code.size;
-
-  if (padded_size < record.size)
-    return FALSE;
-
-  g_autofree guint8 *parts = g_malloc0 (padded_size + link->code.size);
-  memcpy (parts, record.data, record.size);
-  flowsig_code_make_share (
-      &link->code, parts, link->share.index, parts + padded_size);
-  return memcmp (parts + padded_size, link->share.data, link->code.size) == 0;
-}
-
 gboolean
 flowsig_linked_block_check (FlowsigLinkedBlock *linked, FlowsigPacket *packet)
 {
@@ -103,10 +87,12 @@ flowsig_linked_block_check (FlowsigLinkedBlock *linked, FlowsigPacket *packet)
     flowsig_one_time_recover (
         salt, proof->index, &message, link.one_time_signature, &hash);
   }
+  /* No hash can cover a share of its own block's record. */
   return memcmp (&hash, &linked->hashes[proof->index], header->hash_size) ==
       0 &&
       (link.code.size == 0 || link.back > 0 ||
-          is_own_share (flowsig_slice_of (linked->record), &link)) &&
+          flowsig_link_has_share_of (
+              &link, flowsig_slice_of (linked->record))) &&
       learn (linked, proof->index,
           (FlowsigSlice){ link.hashes, link.n_hashes * header->hash_size });
 }

@@ -50,6 +50,18 @@ flowsig_packet_get_share_counter (const FlowsigPacket *packet)
       : -1;
 }
 
+static GBytes *
+write_carrier (
+    FlowsigPlacement *placement, const FlowsigHeader *header, FlowsigLink *link)
+{
+  FlowsigPool *pool = flowsig_pool_new ();
+  g_autoptr (FlowsigPacket) carrier = flowsig_carrier_new (
+      pool, &flowsig_rtp_format, placement, header, link->code, link->share);
+
+  flowsig_pool_unref (pool);
+  return flowsig_packet_dup_data (carrier);
+}
+
 /**
  * flowsig_packet_dup_carrier:
  * @packet: an RTP packet from a verifier
@@ -72,10 +84,47 @@ flowsig_packet_dup_carrier (const FlowsigPacket *packet)
   FlowsigPlacement placement = { .extension_id = FLOWSIG_DEFAULT_EXTENSION_ID,
     .last_head[1] = packet->head->data[1],
     .own_ssrc = header.instance };
-  FlowsigPool *pool = flowsig_pool_new ();
   header.counter -= link.back;
-  g_autoptr (FlowsigPacket) carrier = flowsig_carrier_new (
-      pool, packet->format, &placement, &header, link.code, link.share);
-  flowsig_pool_unref (pool);
-  return flowsig_packet_dup_data (carrier);
+  return write_carrier (&placement, &header, &link);
+}
+
+/**
+ * flowsig_packet_dup_proved_carrier:
+ * @packet: an RTP packet from a verifier, with any verdict
+ * @authentic: an authentic RTP packet of the block that @packet has a share of
+ *
+ * For relays: flowsig_packet_dup_carrier() in the stream's own carriage, if the
+ * share is one of that block's verified signature. A signer's carrier comes out
+ * as it was. Of a forged one, only the sequence number, the timestamp and an
+ * SSRC other than @authentic's stay. The bytes that were pushed are not read.
+ *
+ * Returns: (transfer full) (nullable): an RTP packet without media, or %NULL
+ */
+GBytes *
+flowsig_packet_dup_proved_carrier (
+    const FlowsigPacket *packet, const FlowsigPacket *authentic)
+{
+  FlowsigLink link;
+
+  /* A record is public, so it does not matter who sent the share. */
+  if (packet->format != &flowsig_rtp_format ||
+      authentic->format != &flowsig_rtp_format || !authentic->record ||
+      !find_share (packet, &link) ||
+      !flowsig_link_has_share_of (&link, flowsig_slice_of (authentic->record)))
+    return NULL;
+
+  gboolean keeps_header = packet->refusal == FLOWSIG_REFUSAL_CARRIER &&
+      packet->ssrc != authentic->ssrc;
+  const FlowsigPacket *model = keeps_header ? packet : authentic;
+  guint16 seq = (guint16) flowsig_read_be (model->head->data + 2, 2);
+  /* What a signer would have had, just before it made this header. */
+  FlowsigPlacement placement = { model->carriage, model->proof.extension_id,
+    .one_byte = model->proof.form <= FLOWSIG_FORM_ONE_BYTE_ADDED,
+    .own_ssrc = keeps_header ? (guint32) packet->ssrc ^ (seq & 1)
+                             : authentic->proof.header.instance,
+    .own_seq = (guint16) (seq - 2) };
+
+  memcpy (placement.last_head, model->head->data, sizeof placement.last_head);
+  placement.last_head[1] = authentic->head->data[1];
+  return write_carrier (&placement, &authentic->proof.header, &link);
 }

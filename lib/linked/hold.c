@@ -267,6 +267,8 @@ resolve (FlowsigHold *hold, Block *block)
     release (hold, packet,
         packet->refusal ? packet->refusal
                         : offer (hold, block->linked->block, packet));
+    if (!packet->refusal)
+      packet->record = g_bytes_ref (block->linked->record);
     any_accepted |= !packet->refusal;
   }
   g_ptr_array_set_size (held, (gint) kept);
@@ -317,7 +319,9 @@ static void
 give_up (FlowsigHold *hold, const Block *block, FlowsigPacket *packet)
 {
   packet->proof.header.time_ms = block->recovery.time_ms;
-  release (hold, packet, block->recovery.failure);
+  release (hold, packet,
+      flowsig_trust_explain (hold->owner.trust, packet, block->recovery.failure,
+          block->recovery.time_ms, hold->now));
 }
 
 static void

@@ -108,6 +108,21 @@ flowsig_link_parse (FlowsigLink *link, FlowsigPacket *packet)
       parse_share (link, proof, size - bare_size);
 }
 
+gboolean
+flowsig_link_has_share_of (const FlowsigLink *link, FlowsigSlice record)
+{
+  gsize padded_size = link->code.needed * link->code.size;
+
+  if (padded_size < record.size)
+    return FALSE;
+
+  g_autofree guint8 *parts = g_malloc0 (padded_size + link->code.size);
+  memcpy (parts, record.data, record.size);
+  flowsig_code_make_share (
+      &link->code, parts, link->share.index, parts + padded_size);
+  return memcmp (parts + padded_size, link->share.data, link->code.size) == 0;
+}
+
 void
 flowsig_link_hash (const FlowsigLink *link, FlowsigPacket *packet,
     const FlowsigHeader *header, const FlowsigSalt *salt, FlowsigDigest *hash)

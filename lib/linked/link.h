@@ -33,6 +33,10 @@ void flowsig_link_lay_out (
 gboolean flowsig_link_parse (FlowsigLink *link, FlowsigPacket *packet)
     G_GNUC_WARN_UNUSED_RESULT;
 
+/* Makes its share again from the record, and compares. */
+gboolean flowsig_link_has_share_of (
+    const FlowsigLink *link, FlowsigSlice record) G_GNUC_WARN_UNUSED_RESULT;
+
 /* The packet's hash, in the block with this header. */
 void flowsig_link_hash (const FlowsigLink *link, FlowsigPacket *packet,
     const FlowsigHeader *header, const FlowsigSalt *salt, FlowsigDigest *hash);

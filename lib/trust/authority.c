@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/authority.h"
 
+#include "format/packet.h"
 #include "key/certificate.h"
 #include "trust/pieces.h"
 
@@ -28,23 +29,52 @@ struct _FlowsigAuthority
   GPtrArray *issuers;
   GPtrArray *crls;
   gchar *expected_name;
+  gboolean at_signed_time;
 };
+
+/* One check's own. */
+typedef struct
+{
+  gboolean at_signed_time;
+  const gchar *lapse;
+  gboolean lacks_list;
+} Check;
 
 /* The sender's issuer must have a CRL. Those above it are checked if they do,
  * but OpenSSL tries the list for an intermediate anchor under the anchor's own
- * key; is_revoked() reads that one. */
-static gint
-excuse_upper_crl (gint ok, X509_STORE_CTX *ctx)
+ * key; flowsig_revocation_find() reads that one. */
+static gboolean
+excuse_upper_crl (X509_STORE_CTX *ctx, gint cause)
 {
-  gint cause = X509_STORE_CTX_get_error (ctx);
   gint depth = X509_STORE_CTX_get_error_depth (ctx);
 
-  if (ok || depth == 0)
-    return ok;
+  if (depth == 0)
+    return FALSE;
   if (cause == X509_V_ERR_CRL_SIGNATURE_FAILURE ||
       cause == X509_V_ERR_KEYUSAGE_NO_CRL_SIGN)
     return depth == sk_X509_num (X509_STORE_CTX_get0_chain (ctx)) - 1;
   return cause == X509_V_ERR_UNABLE_TO_GET_CRL;
+}
+
+/* Goes on past dates, a missing list and revocation, so that they are only ever
+ * held against a chain whose signatures are good. */
+static gint
+note_error (gint ok, X509_STORE_CTX *ctx)
+{
+  Check *check = X509_STORE_CTX_get_app_data (ctx);
+  gint cause = X509_STORE_CTX_get_error (ctx);
+
+  if (ok || excuse_upper_crl (ctx, cause) || cause == X509_V_ERR_CERT_REVOKED ||
+      (cause == X509_V_ERR_CRL_NOT_YET_VALID && check->at_signed_time))
+    return TRUE;
+  if (!check->lapse)
+    check->lapse = X509_verify_cert_error_string (cause);
+  check->lacks_list |= cause == X509_V_ERR_UNABLE_TO_GET_CRL;
+  return cause == X509_V_ERR_CERT_NOT_YET_VALID ||
+      cause == X509_V_ERR_CERT_HAS_EXPIRED ||
+      cause == X509_V_ERR_CRL_NOT_YET_VALID ||
+      cause == X509_V_ERR_CRL_HAS_EXPIRED ||
+      cause == X509_V_ERR_UNABLE_TO_GET_CRL;
 }
 
 static gboolean
@@ -66,7 +96,7 @@ fill_store (FlowsigAuthority *authority, const GPtrArray *issuers,
     g_ptr_array_add (authority->crls, crls->pdata[i]);
   }
 
-  X509_STORE_set_verify_cb (store, excuse_upper_crl);
+  X509_STORE_set_verify_cb (store, note_error);
   X509_VERIFY_PARAM_set_auth_level (
       X509_STORE_get0_param (store), SECURITY_LEVEL);
   return X509_STORE_set_flags (store,
@@ -105,6 +135,18 @@ flowsig_authority_free (FlowsigAuthority *authority)
   g_free (authority);
 }
 
+void
+flowsig_authority_use_signed_time (FlowsigAuthority *authority)
+{
+  authority->at_signed_time = TRUE;
+}
+
+gboolean
+flowsig_authority_uses_signed_time (const FlowsigAuthority *authority)
+{
+  return authority->at_signed_time;
+}
+
 static Certificates *
 decode_chain (GBytes *chain)
 {
@@ -126,35 +168,38 @@ decode_chain (GBytes *chain)
   return g_steal_pointer (&certificates);
 }
 
-/* The answer can change at `time`, and in the second after it. */
+/* The answer can change at `date`, and in the second after it. */
 static void
-narrow (FlowsigSpan *span, const ASN1_TIME *time, gint64 now)
+narrow (FlowsigSpan *span, gint64 date, gint64 now)
 {
-  struct tm fields;
-  gint64 date =
-      time && ASN1_TIME_to_tm (time, &fields) == 1 ? timegm (&fields) : 0;
-
   if (date >= now)
-    span->until = MIN (span->until, MAX (date - 1, now));
+    span->until = MIN (span->until, date > now ? date - 1 : now);
   if (date <= now)
-    span->from = MAX (span->from, MIN (date + 1, now));
+    span->from = MAX (span->from, date < now ? date + 1 : now);
 }
 
-static FlowsigSpan
-find_span (
-    const FlowsigAuthority *authority, const Certificates *verified, gint64 now)
+static void
+narrow_twice (
+    FlowsigSpan *span, const ASN1_TIME *start, const ASN1_TIME *end, gint64 now)
 {
-  FlowsigSpan span = { G_MININT64, G_MAXINT64 };
+  narrow (span, flowsig_date_read (start), now);
+  narrow (span, flowsig_date_read (end), now);
+}
 
-  for (gint i = 0; i < sk_X509_num (verified); i++) {
-    narrow (&span, X509_get0_notBefore (sk_X509_value (verified, i)), now);
-    narrow (&span, X509_get0_notAfter (sk_X509_value (verified, i)), now);
-  }
-  for (guint i = 0; i < authority->crls->len; i++) {
-    narrow (&span, X509_CRL_get0_lastUpdate (authority->crls->pdata[i]), now);
-    narrow (&span, X509_CRL_get0_nextUpdate (authority->crls->pdata[i]), now);
-  }
-  return span;
+/* Any issuer's dates count, since they decide which path OpenSSL takes. */
+static void
+narrow_by_all (FlowsigSpan *span, const FlowsigAuthority *authority,
+    const Certificates *sent, gint64 now)
+{
+  for (gint i = 0; i < sk_X509_num (sent); i++)
+    narrow_twice (span, X509_get0_notBefore (sk_X509_value (sent, i)),
+        X509_get0_notAfter (sk_X509_value (sent, i)), now);
+  for (guint i = 0; i < authority->issuers->len; i++)
+    narrow_twice (span, X509_get0_notBefore (authority->issuers->pdata[i]),
+        X509_get0_notAfter (authority->issuers->pdata[i]), now);
+  for (guint i = 0; i < authority->crls->len; i++)
+    narrow_twice (span, X509_CRL_get0_lastUpdate (authority->crls->pdata[i]),
+        X509_CRL_get0_nextUpdate (authority->crls->pdata[i]), now);
 }
 
 /* OpenSSL stops at the first anchor, though one above it may have revoked or
@@ -172,31 +217,17 @@ add_issuers (GPtrArray *path, const GPtrArray *issuers)
     g_ptr_array_add (path, issuers->pdata[index]);
 }
 
-/* OpenSSL reads only one list for each issuer. */
-static gboolean
-is_revoked (X509 *certificate, const GPtrArray *crls)
-{
-  X509_REVOKED *entry;
-
-  for (guint i = 0; i < crls->len; i++)
-    if (X509_CRL_get0_by_cert (crls->pdata[i], &entry, certificate) == 1)
-      return TRUE;
-  return FALSE;
-}
-
 const gchar *
-flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
-    const GPtrArray *crls, const gchar *expected_name)
+flowsig_path_check (
+    GPtrArray *path, const GPtrArray *issuers, const gchar *expected_name)
 {
   const X509 *sender = path->pdata[0];
 
   add_issuers (path, issuers);
-  for (guint i = 0; i < path->len; i++) {
-    if (is_revoked (path->pdata[i], crls))
-      return X509_verify_cert_error_string (X509_V_ERR_CERT_REVOKED);
-    if (i > 0 && !flowsig_sender_obeys (sender, path->pdata[i]))
+  for (guint i = 1; i < path->len; i++) {
+    if (!flowsig_sender_obeys (sender, path->pdata[i]))
       return "it has a name that its issuer's name constraints forbid";
-    if (i > 0 && !flowsig_certificate_suits_devices (path->pdata[i]))
+    if (!flowsig_certificate_suits_devices (path->pdata[i]))
       return "its issuer's extended key usage has neither serverAuth nor "
              "clientAuth";
   }
@@ -207,7 +238,8 @@ flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
 
 /* What OpenSSL leaves to check in a chain that it has verified. */
 static const gchar *
-check_verified (const FlowsigAuthority *authority, const Certificates *verified)
+check_verified (const FlowsigAuthority *authority, const Certificates *verified,
+    gint64 now, FlowsigApproval *approval)
 {
   g_autoptr (GPtrArray) path = g_ptr_array_new ();
   X509 *sender = sk_X509_value (verified, 0);
@@ -221,8 +253,18 @@ check_verified (const FlowsigAuthority *authority, const Certificates *verified)
     return "it is a trusted intermediate CA's, not a sender's";
   for (gint i = 0; i < sk_X509_num (verified); i++)
     g_ptr_array_add (path, sk_X509_value (verified, i));
-  return flowsig_path_check (
-      path, authority->issuers, authority->crls, authority->expected_name);
+  problem =
+      flowsig_path_check (path, authority->issuers, authority->expected_name);
+
+  FlowsigRevocation revocation = flowsig_revocation_find (
+      path, authority->crls, authority->at_signed_time);
+  narrow (&approval->span, revocation.from, now);
+  if (now < revocation.from)
+    return problem;
+  /* Under any name, it may be the evidence against a key. */
+  approval->lapse = FLOWSIG_PROBLEM_REVOKED;
+  approval->spoils_key = revocation.spoils_key;
+  return NULL;
 }
 
 /* Leaves out the signatures, because an ECDSA one has a valid twin. */
@@ -250,13 +292,19 @@ identify_path (const Certificates *verified, guint8 *path)
 /* NULL if all is well. */
 static const gchar *
 find_problem (const FlowsigAuthority *authority, Certificates *certificates,
-    gint64 now, FlowsigApproval *approval)
+    gint64 time, FlowsigApproval *approval)
 {
   g_autoptr (X509_STORE_CTX) ctx = X509_STORE_CTX_new ();
   X509 *sender = sk_X509_value (certificates, 0);
+  Check check = { authority->at_signed_time };
+  gint64 now = time == FLOWSIG_WHEN_ISSUED
+      ? flowsig_date_read (X509_get0_notBefore (sender))
+      : time / G_TIME_SPAN_SECOND;
 
+  narrow_by_all (&approval->span, authority, certificates, now);
   if (!ctx || !authority->store ||
-      X509_STORE_CTX_init (ctx, authority->store, sender, certificates) != 1)
+      X509_STORE_CTX_init (ctx, authority->store, sender, certificates) != 1 ||
+      X509_STORE_CTX_set_app_data (ctx, &check) != 1)
     return "OpenSSL could not check it";
   X509_STORE_CTX_set_time (ctx, 0, (time_t) now);
   if (X509_verify_cert (ctx) != 1) {
@@ -269,13 +317,15 @@ find_problem (const FlowsigAuthority *authority, Certificates *certificates,
     return X509_verify_cert_error_string (cause);
   }
 
-  const gchar *problem =
-      check_verified (authority, X509_STORE_CTX_get0_chain (ctx));
+  approval->lapse = check.lapse;
+  const gchar *problem = check_verified (
+      authority, X509_STORE_CTX_get0_chain (ctx), now, approval);
   if (problem)
     return problem;
+  /* The entry may be on the list of another issuer with the same name. */
+  approval->spoils_key &= !check.lacks_list;
   if (!identify_path (X509_STORE_CTX_get0_chain (ctx), approval->path))
     return "OpenSSL could not check it";
-  approval->span = find_span (authority, X509_STORE_CTX_get0_chain (ctx), now);
   return NULL;
 }
 
@@ -286,9 +336,10 @@ flowsig_authority_check (const FlowsigAuthority *authority, GBytes *chain,
   g_autoptr (Certificates) certificates = decode_chain (chain);
   FlowsigKey *key = NULL;
 
-  *problem = certificates ? find_problem (authority, certificates,
-                                now / G_TIME_SPAN_SECOND, approval)
-                          : "it cannot be read";
+  *approval = (FlowsigApproval){ { G_MININT64, G_MAXINT64 } };
+  *problem = certificates
+      ? find_problem (authority, certificates, now, approval)
+      : "it cannot be read";
   if (!*problem &&
       !(key = flowsig_key_from_certificate (
             sk_X509_value (certificates, 0), NULL)))

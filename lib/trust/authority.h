@@ -3,6 +3,7 @@
 #pragma once
 
 #include "key/key-private.h"
+#include "trust/revocation.h"
 
 typedef struct _FlowsigAuthority FlowsigAuthority;
 
@@ -11,6 +12,14 @@ typedef struct _FlowsigAuthority FlowsigAuthority;
 FlowsigAuthority *flowsig_authority_new (const GPtrArray *issuers,
     const GPtrArray *crls, const gchar *expected_name);
 void flowsig_authority_free (FlowsigAuthority *authority);
+
+/* For times in the past: a later list counts, and so does the date on which it
+ * retires a certificate. */
+void flowsig_authority_use_signed_time (FlowsigAuthority *authority);
+gboolean flowsig_authority_uses_signed_time (const FlowsigAuthority *authority);
+
+/* In place of a time: the start of the sender's certificate. */
+#define FLOWSIG_WHEN_ISSUED G_MININT64
 
 /* In seconds since 1970, both included. */
 typedef struct
@@ -23,19 +32,23 @@ typedef struct
 {
   /* When the answer holds. */
   FlowsigSpan span;
+  /* Static. Unless it is NULL, a date or a list refuses the chain then. */
+  const gchar *lapse;
+  gboolean spoils_key;
   /* Stands for the certificates that led to the issuer. Anyone can change a
    * chain's bytes and leave it valid, but only an issuer can change this. */
   guint8 path[FLOWSIG_DIGEST_SIZE];
 } FlowsigApproval;
 
-/* `chain` is DER certificates, the sender's first. Returns the sender's key
- * and fills `approval`, or returns NULL with a static `problem`. */
+/* `chain` is DER certificates, the sender's first. If a trusted issuer made it,
+ * returns the sender's key and fills `approval`, which may have a lapse.
+ * Otherwise returns NULL with a static `problem`, and fills only the span. */
 FlowsigKey *flowsig_authority_check (const FlowsigAuthority *authority,
     GBytes *chain, gint64 now, FlowsigApproval *approval, const gchar **problem)
     G_GNUC_WARN_UNUSED_RESULT;
 
-/* Why a sender must be refused whatever the signatures and dates say, or NULL.
- * `path` borrows its X509 and any known issuers in order, and gains those above
- * them from `issuers`. */
-const gchar *flowsig_path_check (GPtrArray *path, const GPtrArray *issuers,
-    const GPtrArray *crls, const gchar *expected_name);
+/* Why a sender must be refused whatever the signatures, dates and lists say, or
+ * NULL. `path` borrows its X509 and any known issuers in order, and gains those
+ * above them from `issuers`. */
+const gchar *flowsig_path_check (
+    GPtrArray *path, const GPtrArray *issuers, const gchar *expected_name);

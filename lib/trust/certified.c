@@ -9,6 +9,15 @@
 #define PIECE_COST 0.003
 #define CHAIN_BYTE_COST 0.01
 #define RUNS_PER_CHAIN 8
+/* The end of the year 9999, and of X.509's dates. */
+#define LAST_SECOND G_GINT64_CONSTANT (253402300799)
+
+typedef struct
+{
+  FlowsigSpan span;
+  /* NULL if the chain is valid then. */
+  const gchar *problem;
+} Answer;
 
 /* A signer's run that has sent a chain's first piece, and when it last did. */
 typedef struct
@@ -23,7 +32,11 @@ typedef struct
   /* The id of the chain's first piece. */
   guint64 chain_id;
   GBytes *chain;
-  FlowsigApproval approval;
+  guint8 path[FLOWSIG_DIGEST_SIZE];
+  /* Signed times come in any order, so each span's Answer is kept. */
+  GArray *answers;
+  /* At the time last asked about. */
+  const gchar *problem;
 
   /* Anyone can send a chain, so only these, which authentic packets set, say
    * that its name is the stream's. */
@@ -51,7 +64,8 @@ struct _FlowsigCertified
   FlowsigPiecePool *pieces;
   FlowsigThrottle chain_checks;
   FlowsigThrottle *throttle;
-  gboolean keeps_invalid;
+  /* Fingerprints. */
+  GHashTable *spoiled;
   /* Owns the entries. */
   GHashTable *by_chain_id;
   GHashTable *by_hint;
@@ -65,6 +79,7 @@ entry_free (gpointer data)
   Entry *entry = data;
 
   g_bytes_unref (entry->chain);
+  g_array_unref (entry->answers);
   flowsig_key_unref (entry->unnamed);
   flowsig_trusted_key_free (entry);
 }
@@ -81,6 +96,8 @@ flowsig_certified_new (FlowsigAuthority *authority, FlowsigThrottle *throttle)
   certified->by_chain_id =
       g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, entry_free);
   certified->by_hint = flowsig_hint_table_new ();
+  certified->spoiled =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   return certified;
 }
 
@@ -89,6 +106,7 @@ flowsig_certified_free (FlowsigCertified *certified)
 {
   g_hash_table_unref (certified->by_hint);
   g_hash_table_unref (certified->by_chain_id);
+  g_hash_table_unref (certified->spoiled);
   g_free (certified->pieces);
   flowsig_authority_free (certified->authority);
   g_free (certified);
@@ -104,16 +122,57 @@ flowsig_certified_set_authority (
   flowsig_authority_free (certified->authority);
   certified->authority = authority;
   memset (certified->senders, 0, sizeof certified->senders);
+  g_hash_table_remove_all (certified->spoiled);
 
   g_hash_table_iter_init (&iter, certified->by_chain_id);
   while (g_hash_table_iter_next (&iter, NULL, &entry))
-    ((Entry *) entry)->approval.span = (FlowsigSpan){ .from = 1, .until = 0 };
+    g_array_set_size (((Entry *) entry)->answers, 0);
 }
 
 void
-flowsig_certified_keep_invalid (FlowsigCertified *certified)
+flowsig_certified_lift_limit (FlowsigCertified *certified)
 {
-  certified->keeps_invalid = TRUE;
+  certified->chain_checks.rate = G_MAXDOUBLE;
+}
+
+void
+flowsig_certified_spoil (FlowsigCertified *certified, const FlowsigKey *key)
+{
+  g_hash_table_add (certified->spoiled, g_strdup (key->fingerprint_hex));
+}
+
+gboolean
+flowsig_certified_is_spoiled (
+    const FlowsigCertified *certified, const FlowsigKey *key)
+{
+  return g_hash_table_size (certified->spoiled) > 0 &&
+      g_hash_table_contains (certified->spoiled, key->fingerprint_hex);
+}
+
+/* A refused chain keeps its entry if other signed times may suit it, or if
+ * packets must be told that it is revoked. */
+static gboolean
+is_worth_keeping (const FlowsigCertified *certified, const gchar *problem)
+{
+  return !problem || flowsig_problem_is_revoked (problem) ||
+      flowsig_authority_uses_signed_time (certified->authority);
+}
+
+/* The chain's key, if it may have an entry. */
+static FlowsigKey *
+check_chain (FlowsigCertified *certified, GBytes *chain, gint64 time,
+    FlowsigApproval *approval, const gchar **problem)
+{
+  FlowsigKey *key = flowsig_authority_check (
+      certified->authority, chain, time, approval, problem);
+
+  if (key && approval->spoils_key)
+    flowsig_certified_spoil (certified, key);
+  if (key && !is_worth_keeping (certified, approval->lapse)) {
+    *problem = approval->lapse;
+    g_clear_pointer (&key, flowsig_key_unref);
+  }
+  return key;
 }
 
 static void
@@ -136,8 +195,7 @@ merge_variant (FlowsigCertified *certified, const FlowsigKey *key,
   for (guint i = 0; i < entries->len; i++) {
     Entry *entry = entries->pdata[i];
 
-    if (memcmp (entry->approval.path, approval->path, sizeof approval->path) !=
-        0)
+    if (memcmp (entry->path, approval->path, sizeof entry->path) != 0)
       continue;
     /* So that the variant that is being repeated is not checked again. */
     g_hash_table_steal (certified->by_chain_id, &entry->chain_id);
@@ -148,7 +206,7 @@ merge_variant (FlowsigCertified *certified, const FlowsigKey *key,
   return FALSE;
 }
 
-/* Returns whether the chain has just been accepted. */
+/* Returns whether the chain has just got an entry. */
 static gboolean
 try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
 {
@@ -166,14 +224,21 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   if (!chain || !flowsig_throttle_take (&certified->chain_checks, now))
     return FALSE;
 
-  g_autoptr (FlowsigKey) key = flowsig_authority_check (
-      certified->authority, chain, now, &approval, &sender->problem);
+  /* No packet's claimed time decides whether a chain gets an entry. */
+  gint64 time = flowsig_authority_uses_signed_time (certified->authority)
+      ? FLOWSIG_WHEN_ISSUED
+      : now;
+  g_autoptr (FlowsigKey) key =
+      check_chain (certified, chain, time, &approval, &sender->problem);
   sender->refused_at = now;
-  if (!key || merge_variant (certified, key, &approval, sender->chain_id)) {
+
+  gboolean is_new =
+      key && !merge_variant (certified, key, &approval, sender->chain_id);
+  if (!is_new || approval.lapse)
     flowsig_throttle_charge (certified->throttle,
         (gdouble) g_bytes_get_size (chain) * CHAIN_BYTE_COST);
+  if (!is_new)
     return key != NULL;
-  }
 
   /* Anyone can send the fleet's chains, but only a key's owner can use one. */
   if (g_hash_table_size (certified->by_chain_id) == FLOWSIG_MAX_CERTIFIED_KEYS)
@@ -184,7 +249,10 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   entry->unnamed = flowsig_key_share (entry->trusted.key);
   entry->chain_id = sender->chain_id;
   entry->chain = g_steal_pointer (&chain);
-  entry->approval = approval;
+  memcpy (entry->path, approval.path, sizeof entry->path);
+  entry->answers = g_array_new (FALSE, FALSE, sizeof (Answer));
+  g_array_append_vals (
+      entry->answers, &(Answer){ approval.span, approval.lapse }, 1);
   g_hash_table_insert (certified->by_chain_id, &entry->chain_id, entry);
   flowsig_hint_table_add (certified->by_hint, &entry->trusted);
   return TRUE;
@@ -222,48 +290,46 @@ flowsig_certified_add_pieces (
   return carried;
 }
 
-void
-flowsig_certified_retry (FlowsigCertified *certified, guint32 hint, gint64 now)
+static const gchar *
+find_problem (FlowsigCertified *certified, Entry *entry, gint64 time)
 {
-  Sender *sender = &certified->senders[hint % N_SENDERS];
-
-  if (sender->hint == hint)
-    try_chain (certified, sender, now);
-}
-
-static gboolean
-is_valid (FlowsigCertified *certified, Entry *entry, guint32 hint, gint64 now)
-{
-  gint64 second = now / G_TIME_SPAN_SECOND;
+  gint64 second = MIN (time / G_TIME_SPAN_SECOND, LAST_SECOND);
+  FlowsigApproval approval;
   const gchar *problem;
 
-  if (second >= entry->approval.span.from &&
-      second <= entry->approval.span.until)
-    return TRUE;
+  for (guint i = entry->answers->len; i-- > 0;) {
+    const Answer *known = &g_array_index (entry->answers, Answer, i);
 
-  g_autoptr (FlowsigKey) key = flowsig_authority_check (
-      certified->authority, entry->chain, now, &entry->approval, &problem);
-  if (!key)
-    certified->senders[hint % N_SENDERS] =
-        (Sender){ hint, entry->chain_id, problem, now };
-  return key != NULL;
+    if (second >= known->span.from && second <= known->span.until)
+      return known->problem;
+  }
+
+  g_autoptr (FlowsigKey) key = check_chain (certified, entry->chain,
+      second * G_TIME_SPAN_SECOND, &approval, &problem);
+  Answer answer = { approval.span, key ? approval.lapse : problem };
+  g_array_append_val (entry->answers, answer);
+  return answer.problem;
 }
 
 void
 flowsig_certified_find (
-    FlowsigCertified *certified, guint32 hint, gint64 now, GPtrArray *found)
+    FlowsigCertified *certified, guint32 hint, gint64 time, GPtrArray *found)
 {
   guint start = found->len;
 
   flowsig_hint_table_find (certified->by_hint, hint, found);
+  if (time < 0 && flowsig_authority_uses_signed_time (certified->authority))
+    return;
   for (guint i = found->len; i-- > start;) {
     Entry *entry = found->pdata[i];
 
-    if (is_valid (certified, entry, hint, now))
+    if ((entry->problem = find_problem (certified, entry, time)))
+      g_ptr_array_remove_index (found, i);
+    if (is_worth_keeping (certified, entry->problem))
       continue;
-    g_ptr_array_remove_index (found, i);
-    if (!certified->keeps_invalid)
-      remove_entry (certified, entry);
+    certified->senders[hint % N_SENDERS] =
+        (Sender){ hint, entry->chain_id, entry->problem, time };
+    remove_entry (certified, entry);
   }
 }
 
@@ -366,6 +432,15 @@ const gchar *
 flowsig_certified_get_problem (const FlowsigCertified *certified, guint32 hint)
 {
   const Sender *sender = &certified->senders[hint % N_SENDERS];
+  const GPtrArray *entries =
+      g_hash_table_lookup (certified->by_hint, GUINT_TO_POINTER (hint));
+  const gchar *problem = sender->hint == hint ? sender->problem : NULL;
 
-  return sender->hint == hint ? sender->problem : NULL;
+  for (guint i = 0; entries && i < entries->len; i++) {
+    const Entry *entry = entries->pdata[i];
+
+    if (entry->problem && !flowsig_problem_is_revoked (problem))
+      problem = entry->problem;
+  }
+  return problem;
 }

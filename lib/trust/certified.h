@@ -19,24 +19,26 @@ void flowsig_certified_set_authority (
     FlowsigCertified *certified, FlowsigAuthority *authority);
 void flowsig_certified_free (FlowsigCertified *certified);
 
-/* For times that jump about: a chain that is not valid at one is kept for
- * others. */
-void flowsig_certified_keep_invalid (FlowsigCertified *certified);
+/* For a recording, which has no clock to spread chain checks over. */
+void flowsig_certified_lift_limit (FlowsigCertified *certified);
 
 /* The pieces of one packet, which need not be authentic, and its key hint.
  * Returns the id of the chain that they start or else complete, or 0. */
 guint64 flowsig_certified_add_pieces (
     FlowsigCertified *certified, FlowsigSlice pieces, guint32 hint, gint64 now);
 
-/* Checks the last chain that came with this hint again, if it was refused at
- * another time. */
-void flowsig_certified_retry (
-    FlowsigCertified *certified, guint32 hint, gint64 now);
-
-/* Appends the keys with this hint that are valid now. They last until the next
- * call to any function here. */
+/* Appends the keys with this hint that are valid at `time`; or all of them, if
+ * that is a signed time and negative for being unknown. They last until the
+ * next call to any function here. */
 void flowsig_certified_find (
-    FlowsigCertified *certified, guint32 hint, gint64 now, GPtrArray *found);
+    FlowsigCertified *certified, guint32 hint, gint64 time, GPtrArray *found);
+
+/* Keys that prove nothing under any certificate, until the authority changes.
+ */
+void flowsig_certified_spoil (
+    FlowsigCertified *certified, const FlowsigKey *key);
+gboolean flowsig_certified_is_spoiled (
+    const FlowsigCertified *certified, const FlowsigKey *key);
 
 /* The signer of an authentic packet, with the name to show; borrowed. `found`
  * has the trusted keys that the packet was checked under. */
@@ -44,6 +46,7 @@ FlowsigKey *flowsig_certified_name (FlowsigCertified *certified,
     const FlowsigPacket *packet, const FlowsigKey *signer,
     const GPtrArray *found, gint64 now);
 
-/* Why the last chain that came with this hint was refused, or NULL. */
+/* Why the last search for this hint, or the last chain that came with it, gave
+ * no key; or NULL. */
 const gchar *flowsig_certified_get_problem (
     const FlowsigCertified *certified, guint32 hint);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "base/openssl.h"
+#include "trust/revocation.h"
 
 #include <flowsig/keyring.h>
 
@@ -35,10 +35,18 @@ struct _FlowsigKeyring
   GPtrArray *issuers;
   GPtrArray *crls;
   gchar *expected_name;
+  gboolean uses_signed_time;
   GArray *bindings;
 };
 
-/* The keys that must not be trusted, because the lists or the expected name
- * refuse a certificate that was given for them: static reasons, by fingerprint.
- * It borrows from the keyring. */
-GHashTable *flowsig_keyring_find_refused (FlowsigKeyring *keyring);
+/* What is held against the certificates that were given for one key. */
+typedef struct
+{
+  /* Static, or NULL. */
+  const gchar *problem;
+  FlowsigRevocation revocation;
+} FlowsigObjection;
+
+/* FlowsigObjections by fingerprint, which it borrows from the keyring. */
+GHashTable *flowsig_keyring_find_objections (
+    FlowsigKeyring *keyring, gboolean at_signed_time);

@@ -43,7 +43,8 @@ flowsig_keyring_load_issuers (
  *
  * From then on a chain is trusted only if its sender's issuer has a current
  * list here, and no list revokes any part of it. A certificate that was loaded
- * as a key needs no list, but is refused if one revokes it.
+ * as a key needs no list, but is refused if one revokes it. For recordings, see
+ * flowsig_keyring_set_use_signed_time().
  *
  * Returns: %TRUE if there was at least one list, and nothing wrong
  */
@@ -76,6 +77,26 @@ flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)
 }
 
 /**
+ * flowsig_keyring_set_use_signed_time:
+ * @keyring: a keyring
+ * @use_signed_time: whether to judge certificates at each packet's signed time,
+ *   as a verifier for recordings always does
+ *
+ * A list then counts unless it had expired by that time. A certificate that it
+ * revokes as superseded, or for a change of affiliation or an end of operation,
+ * still proves what was signed before; with any other reason, or none, it
+ * proves nothing. A signer can claim any time, so this is not for live media.
+ */
+void
+flowsig_keyring_set_use_signed_time (
+    FlowsigKeyring *keyring, gboolean use_signed_time)
+{
+  g_return_if_fail (FLOWSIG_IS_KEYRING (keyring));
+
+  keyring->uses_signed_time = use_signed_time;
+}
+
+/**
  * flowsig_keyring_bind_ssrc:
  * @keyring: a keyring
  * @ssrc: an SSRC, or -1 for all that are not bound themselves
@@ -96,13 +117,15 @@ flowsig_keyring_bind_ssrc (
 }
 
 GHashTable *
-flowsig_keyring_find_refused (FlowsigKeyring *keyring)
+flowsig_keyring_find_objections (
+    FlowsigKeyring *keyring, gboolean at_signed_time)
 {
-  GHashTable *refused = g_hash_table_new (g_str_hash, g_str_equal);
+  GHashTable *objections =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
   const FlowsigPinned *pinned = (gconstpointer) keyring->pinned->data;
 
   if (keyring->crls->len == 0 && !keyring->expected_name)
-    return refused;
+    return objections;
 
   g_autoptr (GPtrArray) issuers = g_ptr_array_new ();
   g_autoptr (GPtrArray) path = g_ptr_array_new ();
@@ -117,12 +140,20 @@ flowsig_keyring_find_refused (FlowsigKeyring *keyring)
     g_ptr_array_set_size (path, 0);
     g_ptr_array_add (path, pinned[i].certificate);
 
-    const gchar *problem = flowsig_path_check (
-        path, issuers, keyring->crls, keyring->expected_name);
-    if (problem)
-      g_hash_table_insert (
-          refused, pinned[i].key->fingerprint_hex, (gpointer) problem);
+    gchar *name = pinned[i].key->fingerprint_hex;
+    const FlowsigObjection *other = g_hash_table_lookup (objections, name);
+    FlowsigObjection own = { flowsig_path_check (
+        path, issuers, keyring->expected_name) };
+
+    own.revocation =
+        flowsig_revocation_find (path, keyring->crls, at_signed_time);
+    if (other) {
+      own.problem = own.problem ? own.problem : other->problem;
+      own.revocation.from = MIN (own.revocation.from, other->revocation.from);
+      own.revocation.spoils_key |= other->revocation.spoils_key;
+    }
+    g_hash_table_insert (objections, name, g_memdup2 (&own, sizeof own));
   }
   ERR_clear_error ();
-  return refused;
+  return objections;
 }

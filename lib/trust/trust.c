@@ -5,6 +5,13 @@
 #include "trust/keyring-private.h"
 #include "trust/pieces.h"
 
+typedef struct
+{
+  FlowsigTrustedKey trusted;
+  /* As in FlowsigRevocation. */
+  gint64 revoked_from;
+} Pin;
+
 void
 flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates)
 {
@@ -35,25 +42,35 @@ flowsig_trust_clear (FlowsigTrust *trust)
 static void
 set_pins (FlowsigTrust *trust, FlowsigKeyring *keyring)
 {
-  g_autoptr (GHashTable) refused = flowsig_keyring_find_refused (keyring);
+  static const FlowsigObjection none = { NULL, { FLOWSIG_REVOKED_NEVER } };
+  g_autoptr (GHashTable) objections =
+      flowsig_keyring_find_objections (keyring, trust->at_signed_time);
 
   g_hash_table_remove_all (trust->refused_pins);
   g_hash_table_remove_all (trust->pinned_by_hint);
   g_ptr_array_set_size (trust->pinned, 0);
   for (guint i = 0; i < keyring->keys->len; i++) {
     FlowsigKey *key = keyring->keys->pdata[i];
-    gpointer problem = g_hash_table_lookup (refused, key->fingerprint_hex);
+    const FlowsigObjection *objection =
+        g_hash_table_lookup (objections, key->fingerprint_hex);
 
+    objection = objection ? objection : &none;
+    if (objection->revocation.spoils_key && trust->certified)
+      flowsig_certified_spoil (trust->certified, key);
+
+    const gchar *problem = objection->revocation.from == FLOWSIG_REVOKED_ALWAYS
+        ? FLOWSIG_PROBLEM_REVOKED
+        : objection->problem;
     if (problem) {
       g_hash_table_insert (trust->refused_pins,
-          GUINT_TO_POINTER (flowsig_key_get_hint (key)), problem);
+          GUINT_TO_POINTER (flowsig_key_get_hint (key)), (gpointer) problem);
       continue;
     }
 
-    FlowsigTrustedKey *trusted =
-        flowsig_trusted_key_new (flowsig_key_ref (key), sizeof *trusted);
-    g_ptr_array_add (trust->pinned, trusted);
-    flowsig_hint_table_add (trust->pinned_by_hint, trusted);
+    Pin *pin = flowsig_trusted_key_new (flowsig_key_ref (key), sizeof *pin);
+    pin->revoked_from = objection->revocation.from;
+    g_ptr_array_add (trust->pinned, pin);
+    flowsig_hint_table_add (trust->pinned_by_hint, &pin->trusted);
   }
 }
 
@@ -64,7 +81,9 @@ flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring)
       keyring->issuers, keyring->crls, keyring->expected_name);
 
   trust->found_hint = -1;
-  set_pins (trust, keyring);
+  trust->at_signed_time = trust->is_recording || keyring->uses_signed_time;
+  if (authority && trust->at_signed_time)
+    flowsig_authority_use_signed_time (authority);
 
   if (!authority)
     g_clear_pointer (&trust->certified, flowsig_certified_free);
@@ -73,6 +92,9 @@ flowsig_trust_set_keyring (FlowsigTrust *trust, FlowsigKeyring *keyring)
   else
     trust->certified = flowsig_certified_new (
         authority, &trust->gates->throttles[FLOWSIG_WORK_CERTIFICATES]);
+  if (trust->certified && trust->is_recording)
+    flowsig_certified_lift_limit (trust->certified);
+  set_pins (trust, keyring);
 
   if (trust->requested)
     flowsig_requested_forget (trust->requested);
@@ -148,8 +170,68 @@ flowsig_trust_learn (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
         packet->proof.pieces, packet->proof.header.key_hint, now);
 }
 
+static gboolean
+is_revoked (
+    const FlowsigTrust *trust, const FlowsigTrustedKey *trusted, gint64 time_ms)
+{
+  if (trust->certified &&
+      flowsig_certified_is_spoiled (trust->certified, trusted->key))
+    return TRUE;
+  return !trusted->is_certified && time_ms >= 0 &&
+      time_ms / 1000 >= ((const Pin *) trusted)->revoked_from;
+}
+
+/* Fills `found` from the keyring and the chains. If it stays empty, returns why
+ * a certificate was refused, if one was. */
+static const gchar *
+find_known (FlowsigTrust *trust, guint32 hint, gint64 time_ms, gint64 now)
+{
+  GPtrArray *found = trust->found;
+  const gchar *problem = NULL;
+
+  trust->found_hint = -1;
+  g_ptr_array_set_size (found, 0);
+  if (trust->certified)
+    flowsig_certified_find (trust->certified, hint,
+        trust->at_signed_time ? time_ms * G_TIME_SPAN_MILLISECOND : now, found);
+  flowsig_hint_table_find (trust->pinned_by_hint, hint, found);
+  for (guint i = found->len; trust->at_signed_time && i-- > 0;) {
+    if (is_revoked (trust, found->pdata[i], time_ms)) {
+      g_ptr_array_remove_index (found, i);
+      problem = FLOWSIG_PROBLEM_REVOKED;
+    }
+  }
+
+  if (found->len > 0)
+    return NULL;
+  if (!problem)
+    problem =
+        g_hash_table_lookup (trust->refused_pins, GUINT_TO_POINTER (hint));
+  if (!problem && trust->certified)
+    problem = flowsig_certified_get_problem (trust->certified, hint);
+  return problem;
+}
+
 FlowsigRefusal
-flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
+flowsig_trust_explain (FlowsigTrust *trust, FlowsigPacket *packet,
+    FlowsigRefusal refusal, gint64 time_ms, gint64 now)
+{
+  if (refusal != FLOWSIG_REFUSAL_UNKNOWN_KEY && !trust->at_signed_time)
+    return refusal;
+
+  /* Without a signed time, only what holds for all times is sure. */
+  const gchar *problem =
+      find_known (trust, packet->proof.header.key_hint, MAX (time_ms, 0), now);
+  if (flowsig_problem_is_revoked (problem))
+    refusal = FLOWSIG_REFUSAL_UNKNOWN_KEY;
+  if (refusal == FLOWSIG_REFUSAL_UNKNOWN_KEY)
+    packet->certificate_problem = problem;
+  return refusal;
+}
+
+FlowsigRefusal
+flowsig_trust_find (
+    FlowsigTrust *trust, FlowsigPacket *packet, gint64 time_ms, gint64 now)
 {
   GPtrArray *found = trust->found;
   FlowsigTrustedKey *requested = NULL;
@@ -157,12 +239,8 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
 
   if (trust->found_hint == hint)
     return FLOWSIG_NO_REFUSAL;
-  trust->found_hint = -1;
-  g_ptr_array_set_size (found, 0);
-  if (trust->certified)
-    flowsig_certified_find (trust->certified, hint, now, found);
-  flowsig_hint_table_find (trust->pinned_by_hint, hint, found);
 
+  const gchar *problem = find_known (trust, hint, time_ms, now);
   if (trust->requested && packet->ssrc >= 0) {
     requested =
         flowsig_requested_find (trust->requested, (guint32) packet->ssrc, hint);
@@ -173,20 +251,15 @@ flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
       g_ptr_array_add (found, requested);
   }
 
-  if (found->len == 0) {
-    packet->certificate_problem =
-        g_hash_table_lookup (trust->refused_pins, GUINT_TO_POINTER (hint));
-    if (!packet->certificate_problem && trust->certified)
-      packet->certificate_problem =
-          flowsig_certified_get_problem (trust->certified, hint);
+  packet->certificate_problem = found->len == 0 ? problem : NULL;
+  if (found->len == 0)
     return FLOWSIG_REFUSAL_UNKNOWN_KEY;
-  }
 
   if (packet->ssrc >= 0 && (trust->bindings || requested))
     check_sources (trust, packet, requested);
   for (guint i = 0; i < found->len; i++)
     find_history (trust, found->pdata[i]);
-  if (!trust->certified && !trust->bindings &&
+  if (!trust->certified && !trust->bindings && !trust->at_signed_time &&
       (!trust->requested || flowsig_requested_is_empty (trust->requested)))
     trust->found_hint = hint;
   return found->len > 0 ? FLOWSIG_NO_REFUSAL : FLOWSIG_REFUSAL_WRONG_SIGNER;

@@ -14,6 +14,9 @@ typedef struct
   FlowsigGates *gates;
   GRefString *context;
   guint64 context_serial;
+  /* Set before the keyring. It implies the next. */
+  gboolean is_recording;
+  gboolean at_signed_time;
 
   GPtrArray *pinned;
   GHashTable *pinned_by_hint;
@@ -40,6 +43,13 @@ void flowsig_trust_set_context (FlowsigTrust *trust, const gchar *context);
 void flowsig_trust_learn (
     FlowsigTrust *trust, FlowsigPacket *packet, gint64 now);
 
-/* Puts at least one key in `found`, or gives the reason that there is none. */
+/* Puts at least one key in `found`, or gives the reason that there is none.
+ * `time_ms` is the signed time. While that is not known it is -1, and the keys
+ * must be found again before any packet is accepted. */
 FlowsigRefusal flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet,
-    gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+    gint64 time_ms, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The refusal for a packet that was held in vain, which may have come before
+ * its sender was known to be revoked. It overwrites `found`. */
+FlowsigRefusal flowsig_trust_explain (FlowsigTrust *trust,
+    FlowsigPacket *packet, FlowsigRefusal refusal, gint64 time_ms, gint64 now);

@@ -66,7 +66,8 @@ static FlowsigRefusal
 verify_tree (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
 {
   flowsig_trust_learn (&self->trust, packet, now);
-  FlowsigRefusal refusal = flowsig_trust_find (&self->trust, packet, now);
+  FlowsigRefusal refusal = flowsig_trust_find (
+      &self->trust, packet, packet->proof.header.time_ms, now);
 
   return refusal ? refusal
                  : flowsig_verifier_try_keys (self, packet,
@@ -81,7 +82,7 @@ screen_linked (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
   FlowsigBlock *known;
 
   flowsig_trust_learn (&self->trust, packet, now);
-  FlowsigRefusal refusal = flowsig_trust_find (&self->trust, packet, now);
+  FlowsigRefusal refusal = flowsig_trust_find (&self->trust, packet, -1, now);
   for (guint i = 0; i < keys->len && (i == 0 || refusal); i++)
     refusal =
         flowsig_gate_replay (((FlowsigTrustedKey *) keys->pdata[i])->history,
@@ -93,7 +94,7 @@ static FlowsigRefusal
 find_linked_keys (
     FlowsigVerifier *self, FlowsigPacket *packet, gint64 time_ms, gint64 now)
 {
-  return flowsig_trust_find (&self->trust, packet, now);
+  return flowsig_trust_find (&self->trust, packet, time_ms, now);
 }
 
 static FlowsigRefusal

@@ -82,8 +82,9 @@ verify_tree (FlowsigVerifier *self, FlowsigPacket *packet, gint64 unused)
 {
   gint64 time = flowsig_packet_get_time (packet);
 
-  flowsig_trust_learn (&self->trust, packet, time);
-  FlowsigRefusal refusal = flowsig_trust_find (&self->trust, packet, time);
+  flowsig_trust_learn (&self->trust, packet, 0);
+  FlowsigRefusal refusal = flowsig_trust_find (
+      &self->trust, packet, packet->proof.header.time_ms, time);
   if (refusal)
     return refusal;
 
@@ -95,26 +96,21 @@ verify_tree (FlowsigVerifier *self, FlowsigPacket *packet, gint64 unused)
       self, packet, first, time, verify_under_key);
 }
 
-/* A certificate chain may have come before any record gave a time to check it
- * at.
- */
 static FlowsigRefusal
 find_linked_keys (
     FlowsigVerifier *self, FlowsigPacket *packet, gint64 time_ms, gint64 unused)
 {
   if (time_ms >= 0)
     self->recorded_time = time_ms * G_TIME_SPAN_MILLISECOND;
-  if (time_ms >= 0 && self->trust.certified)
-    flowsig_certified_retry (self->trust.certified,
-        packet->proof.header.key_hint, self->recorded_time);
-  return flowsig_trust_find (&self->trust, packet, self->recorded_time);
+  return flowsig_trust_find (
+      &self->trust, packet, time_ms, self->recorded_time);
 }
 
 /* A packet waits even without a key, since its certificate may yet come. */
 static FlowsigRefusal
 screen_linked (FlowsigVerifier *self, FlowsigPacket *packet, gint64 unused)
 {
-  flowsig_trust_learn (&self->trust, packet, self->recorded_time);
+  flowsig_trust_learn (&self->trust, packet, 0);
   find_linked_keys (self, packet, -1, 0);
   return FLOWSIG_NO_REFUSAL;
 }
@@ -140,7 +136,8 @@ static const FlowsigRules recording_rules = { detach, verify_tree,
  * often and late it comes. So a copy is authentic too: look for those with
  * flowsig_packet_get_place(). It ignores each `now` and has no deadline:
  * packets of a linked mode wait until memory runs short, or for
- * flowsig_verifier_flush().
+ * flowsig_verifier_flush(). Revocation lists count as with
+ * flowsig_keyring_set_use_signed_time().
  *
  * Returns: (transfer full): a verifier that is not safe for live media
  */
@@ -148,12 +145,13 @@ FlowsigVerifier *
 flowsig_verifier_new_for_recording (
     FlowsigKeyring *keyring, const gchar *context)
 {
-  FlowsigVerifier *verifier = flowsig_verifier_new (keyring, context);
+  FlowsigVerifier *verifier = g_object_new (FLOWSIG_TYPE_VERIFIER, NULL);
 
   verifier->rules = recording_rules;
+  verifier->trust.is_recording = TRUE;
+  flowsig_verifier_set_context (verifier, context);
+  flowsig_verifier_set_keyring (verifier, keyring);
   flowsig_verifier_set_max_age (verifier, 0);
   flowsig_verifier_set_max_failed_checks (verifier, 0);
-  if (verifier->trust.certified)
-    flowsig_certified_keep_invalid (verifier->trust.certified);
   return verifier;
 }

@@ -15,10 +15,13 @@ find_texts (
   g_error ("the table has no texts for %s", full_name);
 }
 
+/* With keep-proofs, what passes could not be compared with the originals. */
 static gboolean
 is_setting (const GParamSpec *spec)
 {
-  return spec->flags & G_PARAM_WRITABLE && spec->owner_type != GST_TYPE_OBJECT;
+  return spec->flags & G_PARAM_WRITABLE &&
+      spec->owner_type != GST_TYPE_OBJECT &&
+      !g_str_equal (spec->name, "keep-proofs");
 }
 
 /* The ends of the range, and small numbers, are where most changes. */

@@ -24,8 +24,8 @@ srtp_env = element_env
 srtp_env.set('LSAN_OPTIONS',
   'suppressions="@0@"'.format(meson.current_source_dir() / 'srtp.supp'))
 
-element_tests = ['frames', 'later-library', 'linked', 'schemes', 'secrets', 'sign-blocks',
-  'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
+element_tests = ['frames', 'later-library', 'linked', 'relay', 'schemes', 'secrets',
+  'sign-blocks', 'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
 party_tests = have_group_elements ? ['group-members', 'group-packets'] : []
 
 foreach name : element_tests + party_tests

@@ -445,6 +445,28 @@ GST_START_TEST (unsigned_rtcp_follows_the_policy_and_carries_no_media)
 }
 GST_END_TEST
 
+GST_START_TEST (the_certificate_time_changes_while_playing)
+{
+  set_signer ("certificate-file",
+      TEST_CERT_FILE (TEST_CERT (GATE, .issuer = fleet->root,
+          .same_key_as = fleet->gate, .until = 3600)),
+      "max-packet-size", 16384);
+  set_verifier ("max-age", 0);
+  play ();
+
+  for (guint i = 0; i < 4; i++) {
+    utc = TEST_NOW + i * G_TIME_SPAN_SECOND;
+    rig_push (pair.sign, 1, 0);
+    utc += G_TIME_SPAN_DAY;
+    if (i > 0)
+      gst_util_set_object_arg (G_OBJECT (pair.verify->element),
+          "certificate-time", i % 2 ? "signed" : "now");
+    gst_harness_push (pair.verify->h, gst_harness_pull (pair.sign->h));
+    rig_assert_received (pair.verify, (i + 1) / 2);
+  }
+}
+GST_END_TEST
+
 static Suite *
 trust_suite (void)
 {
@@ -458,6 +480,7 @@ trust_suite (void)
   tcase_add_loop_test (
       tc, a_refusal_says_why_and_holds_from_the_next_packet, 0, 5);
   tcase_add_test (tc, a_certificate_expires_while_playing);
+  tcase_add_test (tc, the_certificate_time_changes_while_playing);
   tcase_add_test (tc, a_sender_without_a_certificate_is_reported_after_a_while);
   tcase_add_loop_test (tc, rotation_loses_nothing_in_either_order, 0, 4);
   tcase_add_test (tc, plain_rotation_loses_nothing);

@@ -44,6 +44,7 @@ typedef struct
 {
   FlowsigCertified *certified;
   Policy policy;
+  gboolean at_signed_time;
   gint64 now;
   gboolean has_issued;
 } Receiver;
@@ -52,12 +53,15 @@ static const TestCert *senders[N_SENDERS];
 static FlowsigKeyring *policies[N_POLICIES];
 
 static FlowsigAuthority *
-authority_new (Policy policy)
+authority_new (const Receiver *receiver)
 {
-  const FlowsigKeyring *keyring = policies[policy];
-
-  return flowsig_authority_new (
+  const FlowsigKeyring *keyring = policies[receiver->policy];
+  FlowsigAuthority *authority = flowsig_authority_new (
       keyring->issuers, keyring->crls, keyring->expected_name);
+
+  if (receiver->at_signed_time)
+    flowsig_authority_use_signed_time (authority);
+  return authority;
 }
 
 static gboolean
@@ -181,7 +185,7 @@ take_step (Receiver *receiver, FlowsigSlice chunk)
   if (step == CHANGE_POLICY) {
     receiver->policy = fuzz_choose (&chunk, N_POLICIES);
     flowsig_certified_set_authority (
-        receiver->certified, authority_new (receiver->policy));
+        receiver->certified, authority_new (receiver));
     return;
   }
 
@@ -203,10 +207,9 @@ fuzz_one (FlowsigSlice input)
     .now = TEST_NOW };
 
   static FlowsigThrottle unlimited;
+  receiver.at_signed_time = fuzz_choose (&input, 2) != 0;
   receiver.certified =
-      flowsig_certified_new (authority_new (receiver.policy), &unlimited);
-  if (fuzz_choose (&input, 2))
-    flowsig_certified_keep_invalid (receiver.certified);
+      flowsig_certified_new (authority_new (&receiver), &unlimited);
   for (guint i = 0; i < MAX_STEPS && input.size > 0; i++) {
     take_step (&receiver, fuzz_take_chunk (&input));
     check_trust (&receiver);

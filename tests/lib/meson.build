@@ -45,6 +45,7 @@ foreach name, extra : {
   'namesakes': test_pki_dep,
   'pieces': [test_pki_dep, cc.find_library('dl', required: false)],
   'private-keys': keyfiles_dep,
+  'revocation': [test_pki_dep, declare_dependency(link_args: '-Wl,--wrap=X509_verify_cert')],
   'scheme-keys': keyfiles_dep,
   'senders': [keyfiles_dep, test_pki_dep],
   'signer': [],

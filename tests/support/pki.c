@@ -161,30 +161,59 @@ test_cert_private_pem (const TestCert *cert)
   return keep_text (bio);
 }
 
+static X509_REVOKED *
+entry_new (const TestCrlSpec *spec)
+{
+  X509_REVOKED *entry = X509_REVOKED_new ();
+  ASN1_TIME *time = set_time (NULL, spec->revoked_at ? spec->revoked_at : -DAY);
+  ASN1_ENUMERATED *reason = ASN1_ENUMERATED_new ();
+  ASN1_GENERALIZEDTIME *invalid = ASN1_GENERALIZEDTIME_set (
+      NULL, TEST_NOW / G_TIME_SPAN_SECOND + spec->invalid_at);
+
+  g_assert_true (X509_REVOKED_set_serialNumber (
+                     entry, X509_get_serialNumber (spec->revoked->x509)) &&
+      X509_REVOKED_set_revocationDate (entry, time) &&
+      ASN1_ENUMERATED_set (reason, spec->reason));
+  g_assert_true (!spec->has_reason ||
+      X509_REVOKED_add1_ext_i2d (entry, NID_crl_reason, reason, 0, 0));
+  g_assert_true (!spec->invalid_at ||
+      X509_REVOKED_add1_ext_i2d (entry, NID_invalidity_date, invalid, 0, 0));
+  ASN1_GENERALIZEDTIME_free (invalid);
+  ASN1_ENUMERATED_free (reason);
+  ASN1_TIME_free (time);
+  return entry;
+}
+
 const gchar *
-test_crl_pem (const TestCert *issuer, glong until, const TestCert *revoked)
+test_crl_new (TestCrlSpec spec)
 {
   X509_CRL *crl = X509_CRL_new ();
-  ASN1_TIME *time = set_time (NULL, -DAY);
+  ASN1_TIME *time = set_time (NULL, spec.from ? spec.from : -DAY);
   BIO *bio = BIO_new (BIO_s_mem ());
+  AUTHORITY_KEYID id = { (ASN1_OCTET_STRING *) X509_get0_subject_key_id (
+      spec.issuer->x509) };
 
-  if (revoked) {
-    X509_REVOKED *entry = X509_REVOKED_new ();
-
-    g_assert_true (X509_REVOKED_set_serialNumber (
-                       entry, X509_get_serialNumber (revoked->x509)) &&
-        X509_REVOKED_set_revocationDate (entry, time) &&
-        X509_CRL_add0_revoked (crl, entry));
-  }
+  g_assert_true (!spec.has_key_id ||
+      X509_CRL_add1_ext_i2d (crl, NID_authority_key_identifier, &id, 0, 0));
   g_assert_true (
-      X509_CRL_set_issuer_name (crl, X509_get_subject_name (issuer->x509)) &&
+      !spec.revoked || X509_CRL_add0_revoked (crl, entry_new (&spec)));
+  g_assert_true (X509_CRL_set_version (crl,
+                     spec.has_key_id || spec.has_reason || spec.invalid_at) &&
+      X509_CRL_set_issuer_name (
+          crl, X509_get_subject_name (spec.issuer->x509)) &&
       X509_CRL_set1_lastUpdate (crl, time) &&
-      X509_CRL_set1_nextUpdate (crl, set_time (time, until)) &&
-      X509_CRL_sign (crl, issuer->pkey, EVP_sha256 ()) > 0 &&
+      X509_CRL_set1_nextUpdate (crl, set_time (time, spec.until)) &&
+      X509_CRL_sign (crl, spec.issuer->pkey, EVP_sha256 ()) > 0 &&
       PEM_write_bio_X509_CRL (bio, crl));
   ASN1_TIME_free (time);
   X509_CRL_free (crl);
   return keep_text (bio);
+}
+
+const gchar *
+test_crl_pem (const TestCert *issuer, glong until, const TestCert *revoked)
+{
+  return TEST_CRL (issuer, revoked, .until = until);
 }
 
 static void

@@ -60,6 +60,25 @@ const TestFleet *test_fleet (void);
 GBytes *test_certs_to_der (const TestCert *const *certs);
 const gchar *test_certs_to_pem (const TestCert *const *certs);
 const gchar *test_cert_private_pem (const TestCert *cert);
+
+typedef struct
+{
+  const TestCert *issuer;
+  /* NULL for an empty list. */
+  const TestCert *revoked;
+  gboolean has_key_id;
+  gboolean has_reason;
+  gint reason;
+  /* In seconds from TEST_NOW. 0 is a day before it for `from` and `revoked_at`,
+   * and none for `invalid_at`. */
+  glong from;
+  glong until;
+  glong revoked_at;
+  glong invalid_at;
+} TestCrlSpec;
+
+const gchar *test_crl_new (TestCrlSpec spec);
+#define TEST_CRL(...) test_crl_new ((TestCrlSpec){ __VA_ARGS__ })
 /* `until` is in seconds from TEST_NOW, and `revoked` may be NULL. */
 const gchar *test_crl_pem (
     const TestCert *issuer, glong until, const TestCert *revoked);

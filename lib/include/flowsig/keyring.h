@@ -30,6 +30,8 @@ FLOWSIG_API gboolean flowsig_keyring_load_crls (
     FlowsigKeyring *keyring, const gchar *location, GError **error);
 FLOWSIG_API void flowsig_keyring_set_expected_name (
     FlowsigKeyring *keyring, const gchar *name);
+FLOWSIG_API void flowsig_keyring_set_use_signed_time (
+    FlowsigKeyring *keyring, gboolean use_signed_time);
 FLOWSIG_API void flowsig_keyring_bind_ssrc (
     FlowsigKeyring *keyring, gint64 ssrc, const gchar *signer);
 

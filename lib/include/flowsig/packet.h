@@ -116,6 +116,8 @@ FLOWSIG_API guint flowsig_packet_get_hash_size (const FlowsigPacket *packet);
 FLOWSIG_API gint64 flowsig_packet_get_share_counter (
     const FlowsigPacket *packet);
 FLOWSIG_API GBytes *flowsig_packet_dup_carrier (const FlowsigPacket *packet);
+FLOWSIG_API GBytes *flowsig_packet_dup_proved_carrier (
+    const FlowsigPacket *packet, const FlowsigPacket *authentic);
 FLOWSIG_API GBytes *flowsig_packet_dup_pieces (const FlowsigPacket *packet);
 FLOWSIG_API GBytes *flowsig_pieces_join (GBytes *pieces);
 
