@@ -207,9 +207,12 @@ sign_file (const Options *options, const gchar *in, const gchar *out)
     return complain ("%s", error->message);
 
   capture_writer_announce (writer,
-      "Signed %" G_GUINT64_FORMAT " RTP packet%s with the key %s",
+      "Signed %" G_GUINT64_FORMAT " RTP packet%s with the key %s%s",
       tallies[FATE_SIGNED].count, tallies[FATE_SIGNED].count == 1 ? "" : "s",
-      flowsig_key_get_fingerprint (options->settings.key));
+      flowsig_key_get_fingerprint (options->settings.key),
+      tallies[FATE_UNWRAPPED].count > 0
+          ? "; those that were tunnelled or joined are now plain UDP frames"
+          : "");
   return all_signed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -35,6 +35,7 @@ HARMLESS = [
     b"\x17\xfe\xfd" + bytes(range(90)),
     rtp(9, 0),
     rtp(9, 0, 7, 20),
+    b"\xa0" + rtp(9, 0)[1:] + b"\0\0\0\4",
     SENDER_REPORT,
     SENDER_REPORT[:8] + bytes(range(100, 180)),
     struct.pack(">BBHII", 0x81, 206, 2, 5, SSRC),
@@ -139,8 +140,9 @@ class Hiding(RecordingTest):
     def test_only_the_types_that_players_refuse_count_as_rtcp(self):
         for kind in range(192, 224):
             forged = struct.pack(">BBHII", 0x80, kind, 42, 5, 9) + bytes(160)
-            report = self.verify(self.frames + datagrams([forged]), (0, 1))
-            self.assertEqual(report["unsigned"], not 200 <= kind <= 204, kind)
+            report = self.verify(self.frames + datagrams([forged]), (0, 1, 2))
+            self.assertEqual(report["unreadable-frames"], 205 <= kind <= 207, kind)
+            self.assertEqual(report["unsigned"], not 200 <= kind <= 207, kind)
 
     def test_feedback_in_a_call_both_ways(self):
         other = self.sign(datagrams(rtp(seq, ssrc=2) for seq in range(5)))
@@ -152,9 +154,8 @@ class Hiding(RecordingTest):
         for options in ((), ("--source", "192.0.2.1")):
             report = self.verify(feedback(2) + call, 0, "--complete", *options)
             self.assertEqual(sum(s["unsigned-rtcp"] for s in report["streams"]), 1)
-        self.assert_counts(
-            self.verify(call + feedback(SSRC), 1), verified=25, unsigned=1
-        )
+        report = self.verify(call + feedback(SSRC), 1)
+        self.assert_counts(report, verified=25, unsigned=1)
 
     def test_a_lone_packet_that_claims_the_signed_source(self):
         for ports in ((41000, 1000), (41000, 6000)):
@@ -178,11 +179,40 @@ class Hiding(RecordingTest):
             (media[0], 2),
             (media[1], 2),
             (log[0], 0),
+            (fragments(udp(rtp(99, ssrc=9), ports=(53, 33000)), 96, 4)[0], 0),
             (elsewhere[0], 2),
             (elsewhere[1], 0),
         ):
             report = self.verify(timed([piece]) + self.frames, status)
             self.assertEqual(report["unreadable-frames"], status // 2)
+
+    def test_the_players_port_at_another_address(self):
+        for forged in (rtp(7, ssrc=9), struct.pack(">BBHII", 0x80, 223, 3, 5, 9) * 2):
+            self.verify(self.frames + timed([ip_udp(forged, 6)]), 1)
+
+    def test_odd_headers(self):
+        packet = ip_udp(rtp(99))
+        twice = fragments(fragments(udp(rtp(99), 6), 999, 1, 6)[0][40:], 999, 2, 6, 44)
+        wrap = UNREAD_TUNNELS["l2tp"]
+        for frame in (
+            ethernet(b"\x44" + packet[1:]),
+            ethernet(twice[0]),
+            wrap(ip(udp(rtp(99)), options=b"\1\1\1\0")),
+            wrap(fragments(udp(rtp(99)), 96, 1)[0]),
+        ):
+            self.verify(self.frames + timed([frame], bytes), 2)
+
+    def test_a_second_packet_in_an_indication(self):
+        message = indication(payload(self.frames[0])) + indication(rtp(99))[32:]
+        self.verify(datagrams([with_number(message, 2, len(message) - 20)]), 2)
+
+    def test_media_cut_up_as_joined_keep_alives(self):
+        pieces = (
+            b"\x90" + rtp(i, 0)[1:] + b"\0\0\0\4" + b"sound" * 3 + b"!"
+            for i in (30, 31)
+        )
+        report = self.verify(self.frames + datagrams([b"".join(pieces)]), 2)
+        self.assert_noted(report, "joined by offload")
 
     def test_a_transport_stream_to_the_players_port(self):
         stream = [(b"\x47" + bytes(187)) * 7]

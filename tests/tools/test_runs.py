@@ -7,6 +7,7 @@ import unittest
 
 from pcaps import SECOND, START, ip_udp, rtp, timed
 from recordings import RecordingTest, changed, datagrams, located, payload
+from wrapping import vxlan
 
 CHAININGS = ("tree", "saida", "emss", "augmented-chain", "piggyback", "hash-chain")
 
@@ -43,8 +44,9 @@ class Runs(RecordingTest):
                     self.assert_edited(mixed(early, late), "reordered", trust=trust)
 
     def test_another_source_port_does_not_hide_that(self):
-        late = sent_to(5004, self.run_at(3600), 41000)
-        self.assert_edited(late + self.run_at(0), "reordered")
+        for ssrc in (1, 2):
+            late = sent_to(5004, self.run_at(3600, ssrc=ssrc), 41000)
+            self.assert_edited(late + self.run_at(0), "reordered")
 
     def test_two_runs_of_one_ssrc_at_one_time(self):
         self.assert_edited(mixed(self.run_at(0), self.run_at(0)), "reordered")
@@ -65,10 +67,12 @@ class Runs(RecordingTest):
 
     def test_a_moved_stretch(self):
         frames = self.run_at(0, count=300)
+        wrapped = timed((frame.data[14:] for frame in frames[100:200]), vxlan)
         to_v6 = timed(ip_udp(payload(frame), 6) for frame in frames[100:200])
         for name, edited in {
             "port": frames[:100] + sent_to(6000, frames[100:200]) + frames[200:],
             "address": frames[:100] + to_v6 + frames[200:],
+            "tunnel": frames[:100] + wrapped + frames[200:],
             "end": frames[:200] + sent_to(6000, frames[200:]),
             "start": sent_to(6000, frames[:100]) + frames[100:],
             "decoys": frames[:100] + sent_to(6000, frames[90:210]) + frames[200:],

@@ -147,6 +147,27 @@ class Tcp(RecordingTest):
                     report = self.verify(frames, 1)
                     self.assert_counts(report, verified=COUNT, unsigned=3)
 
+    def test_nothing_hides_among_rfc_4571_noise(self):
+        noisy = pcaps.rfc4571(p for i in range(5) for p in (rtp(i), b"noise"))
+        signed = pcaps.rfc4571(self.packets)
+        self.verify(timed(segments(b"\0\5noise" + noisy + signed)), 2)
+        second = segments(b"\0\5noise" + noisy, ports=(555, 50000))
+        report = self.verify(timed(second + segments(signed)), 2)
+        self.assert_noted(report, "in no framing")
+
+    def test_rtp_without_framing(self):
+        packets = [segment(rtp(seq, ssrc=9), seq * 172) for seq in range(3)]
+        self.verify(datagrams(self.packets) + timed(packets), 2)
+
+    def test_a_segment_that_is_cut_after_a_packet(self):
+        (frame,) = timed([segment(self.rtsp + interleaved(rtp(99)), 0)])
+        self.verify([frame.snapped(54 + len(self.rtsp))], 2)
+
+    def test_every_start_within_a_packet(self):
+        for start in range(0, self.size, 1 + self.size // 60):
+            self.verify(timed(segments(self.rtsp[start:])), 0)
+        self.verify(timed(segments(self.rtsp[2:])), 0)
+
     def test_other_connections_do_not_mislead(self):
         rng = random.Random(3)
         others = []

@@ -124,6 +124,17 @@ class Wrapping(RecordingTest):
             report = self.verify(capture, 1)
             self.assert_counts(report, verified=COUNT - 1, altered=1, missing=1)
 
+    def test_sign_keeps_each_piece_once(self):
+        report = struct.pack(">BBHI20x", 0x80, 200, 6, 7)
+        first = self.packets[0]
+        second = rtp(1, len(first) - 12)
+        self.save(datagrams([first + second + report]))
+        result = self.run_flowsig("sign", "--key", "cam.key", "call.pcap", "out")
+        self.assertIn("now plain UDP frames", result.stdout)
+        written = pcaps.read_pcap((self.folder / "out").read_bytes())
+        self.assertEqual([payload(frame) for frame in written[::2]], [first, report])
+        self.assertTrue(written[1].data.endswith(second[12:]))
+
     def mixed(self, packets):
         kinds = [LINKS[name] for name in ("ethernet", "cooked", "raw", "null-big")]
         frames = [

@@ -51,6 +51,9 @@ TUNNELS = {
     "pseudowire": lambda p: named(0x8847, label(True, 200) + bytes(4) + ethernet(p)),
     "mpls-in-udp": lambda p: over_udp(6635, label(True) + p),
     "pppoe": pppoe,
+    "snap": lambda p: named(
+        len(p) + 8, b"\xaa\xaa\3\0\0\0" + struct.pack(">H", ether_type(p)) + p
+    ),
     "ip-in-ipv4": lambda p: ethernet(ip(p, 4, 4 if p[0] >> 4 == 4 else 41)),
     "ip-in-ipv6": lambda p: ethernet(ip(p, 6, 4 if p[0] >> 4 == 4 else 41)),
     "gre": lambda p: gre(0, ether_type(p), p),
@@ -76,7 +79,6 @@ UNREAD_TUNNELS = {
     "l2tp": lambda p: over_udp(1701, b"\0\2\0\1\0\1\xff\3\0\x21" + p),
     "etherip": lambda p: ethernet(ip(b"\x30\0" + ethernet(p), 4, 97)),
     "backbone-bridge": lambda p: named(0x88E7, bytes(4) + ethernet(p)),
-    "snap": lambda p: named(len(p) + 8, b"\xaa\xaa\3\0\0\0\x08\0" + p),
     "vxlan-elsewhere": lambda p: vxlan(p, port=4444),
     "vxlan-with-policy": lambda p: vxlan(p, flags=0x88),
 }

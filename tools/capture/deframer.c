@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/deframer.h"
 
-#include "capture/flow.h"
+#include "base/bytes.h"
 
 #define MARK_MEMORY 96
 /* Sessions number their channels from 0. */
@@ -60,23 +60,52 @@ advance (Deframer *self, gsize size, gboolean is_packet)
   return last;
 }
 
+/* Players of RTSP look for the next dollar, and those of RFC 4571 follow the
+ * lengths, whatever lies between. */
+static void
+note_possible_packets (Deframer *self, gsize size)
+{
+  FlowsigSlice rest = rest_of (self);
+  const guint8 *data = rest.data;
+  Unit unit;
+
+  if (data[0] == '$' &&
+      framing_read (FRAMING_RTSP, rest, &unit) == ANSWER_YES &&
+      unit.channel <= MAX_LIKELY_CHANNEL &&
+      unit.packet.size > RTP_HEADER_SIZE && has_rtp_version (unit.packet))
+    self->rtsp_end = MIN (self->rtsp_end, self->position + unit.size);
+
+  for (gsize at; (at = self->next_length - self->position) < size &&
+       at + 2 < rest.size;) {
+    gsize length = flowsig_read_be (data + at, 2);
+
+    self->next_length += 2 + length;
+    if (length > RTP_HEADER_SIZE && data[at + 2] >> 6 == 2)
+      self->rfc_4571_end = MIN (self->rfc_4571_end, self->next_length);
+  }
+}
+
 static void
 skip (Deframer *self, gsize size)
 {
-  Mark mark = advance (self, size, FALSE);
+  if (self->skipped == 0) {
+    const Mark *first = g_queue_peek_head (&self->marks);
 
-  if (self->skipped == 0)
-    self->skipped_frames = (Stretches){ 1, 0, mark.frame };
+    self->skipped_frames = (Stretches){ 1, 0, first->frame };
+    self->rtsp_end = self->rfc_4571_end = G_MAXUINT64;
+    self->next_length = self->position;
+  }
+  note_possible_packets (self, size);
   self->skipped += size;
-  self->skipped_frames.frames += mark.n_frames;
+  self->skipped_frames.frames += advance (self, size, FALSE).n_frames;
 }
 
 /* Part of one packet is to be expected at either end of a recording. */
 static void
 end_skipping (Deframer *self, gboolean is_at_edge)
 {
-  gboolean holds_packet =
-      self->packet_end > 0 && self->packet_end <= self->position;
+  gboolean holds_packet = self->rtsp_end <= self->position ||
+      (self->rfc_4571_end <= self->position && !self->was_rtsp);
   gboolean is_framed = self->has_packets || self->framing != FRAMING_NONE;
   Leftovers *leftovers = self->leftovers;
 
@@ -89,17 +118,19 @@ end_skipping (Deframer *self, gboolean is_at_edge)
     leftovers_doubt (leftovers, CAUSE_TCP, &self->flow, self->skipped_frames);
   else
     stretches_add (&leftovers->other, self->skipped_frames);
-  self->skipped = self->packet_end = 0;
+  if (!is_framed && holds_packet)
+    leftovers_suspect (leftovers, CAUSE_CONNECTION, &self->flow);
+  self->skipped = 0;
 }
 
 static void
 take_unit (Deframer *self, const Unit *unit)
 {
-  gsize size = unit->packet.size;
+  gsize size = unit->packet.size < RTP_HEADER_SIZE ? 0 : unit->packet.size;
   Mark mark = advance (self, unit->size, size > 0);
 
   if (size == 0) {
-    self->has_messages |= self->framing == FRAMING_RTSP && unit->size > 4;
+    self->has_messages |= self->was_rtsp && !unit->packet.data;
     stretches_add (
         &self->leftovers->other, (Stretches){ 1, mark.n_frames, mark.frame });
     return;
@@ -112,22 +143,6 @@ take_unit (Deframer *self, const Unit *unit)
   packet->flow.channel = unit->channel;
   self->has_packets |= has_rtp_version (unit->packet);
   g_queue_push_tail (self->packets, packet);
-}
-
-/* Players look for the next dollar, so any could start a packet for them. */
-static void
-note_possible_packet (Deframer *self, FlowsigSlice rest)
-{
-  Framing framing =
-      *(const guint8 *) rest.data == '$' ? FRAMING_RTSP : FRAMING_RFC_4571;
-  Unit unit;
-
-  if ((framing == FRAMING_RTSP || self->skipped == 0) &&
-      framing_read (framing, rest, &unit) == ANSWER_YES &&
-      unit.channel <= MAX_LIKELY_CHANNEL &&
-      unit.packet.size > RTP_HEADER_SIZE && has_rtp_version (unit.packet) &&
-      (self->packet_end == 0 || self->position + unit.size < self->packet_end))
-    self->packet_end = self->position + unit.size;
 }
 
 /* A connection's first unit is enough, since the flow must still prove to be
@@ -150,6 +165,7 @@ choose_framing (Deframer *self, FlowsigSlice rest, gboolean is_all)
     }
     if (answer == ANSWER_YES) {
       self->framing = framing;
+      self->was_rtsp = framing == FRAMING_RTSP;
       return answer;
     }
     if (answer == ANSWER_WAIT && !is_all)
@@ -172,7 +188,6 @@ search (Deframer *self, gboolean is_all)
       end_skipping (self, !self->has_packets);
       return TRUE;
     }
-    note_possible_packet (self, rest);
     skip (self,
         1 +
             framing_skip ((FlowsigSlice){
@@ -210,6 +225,13 @@ deframer_add (Deframer *self, const Datagram *segment, gsize history)
 {
   FlowsigSlice payload = segment->payload;
 
+  if (payload.size > RTP_HEADER_SIZE && self->framing == FRAMING_NONE) {
+    if (self->last_start[0] >> 6 == 2 &&
+        rtp_follows (self->last_start, payload.data))
+      stretches_add (&self->leftovers->unreadable[CAUSE_TCP],
+          (Stretches){ 1, 0, segment->frame });
+    memcpy (self->last_start, payload.data, RTP_HEADER_SIZE);
+  }
   if (!self->bytes)
     self->bytes = g_byte_array_new ();
   g_byte_array_append (self->bytes, payload.data, (guint) payload.size);

@@ -3,6 +3,7 @@
  * byte that is in none. */
 #pragma once
 
+#include "capture/flow.h"
 #include "capture/framing.h"
 #include "capture/leftovers.h"
 
@@ -26,12 +27,18 @@ typedef struct
   gboolean is_opening;
   gboolean has_packets;
   gboolean has_messages;
+  gboolean was_rtsp;
+  /* The start of the last segment, in case it is RTP without any framing. */
+  guint8 last_start[RTP_HEADER_SIZE];
 
   /* What has been passed over in search of a framing. */
   guint64 skipped;
   Stretches skipped_frames;
-  /* Where the first thing in it that could be a packet ends, or 0. */
-  guint64 packet_end;
+  /* Where the first thing in it ends that a player of RTSP would take for a
+   * packet, and the same for RFC 4571; and where that would read a length. */
+  guint64 rtsp_end;
+  guint64 rfc_4571_end;
+  guint64 next_length;
 } Deframer;
 
 void deframer_clear (Deframer *self);

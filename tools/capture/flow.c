@@ -103,25 +103,27 @@ ports_hold (GHashTable *ports, const Flow *flow)
               ports, GUINT_TO_POINTER (flow->destination.port)));
 }
 
-/* DNS, NetBIOS, mDNS and LLMNR. */
-static gboolean
-is_name_port (guint port)
+gboolean
+flow_uses_name_port (const Flow *flow)
 {
-  return port == 53 || port == 137 || port == 5353 || port == 5355;
+  static const guint16 ports[] = { 53, 137, 5353, 5355 };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (ports); i++)
+    if (flow->source.port == ports[i] || flow->destination.port == ports[i])
+      return TRUE;
+  return FALSE;
 }
 
 gboolean
 has_rtp_header (const Datagram *datagram)
 {
   const guint8 *data = datagram->payload.data;
-  const Flow *flow = &datagram->flow;
 
   if (datagram->payload.size < RTP_HEADER_SIZE || data[0] >> 6 != 2)
     return FALSE;
   /* A look-up has four small counts where the time and the SSRC would be. */
   return data[4] || data[6] || data[8] || data[10] ||
-      !(is_name_port (flow->source.port) ||
-          is_name_port (flow->destination.port));
+      !flow_uses_name_port (&datagram->flow);
 }
 
 gboolean

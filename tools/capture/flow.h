@@ -35,6 +35,8 @@ has_rtp_version (FlowsigSlice bytes)
   return bytes.size > 0 && *(const guint8 *) bytes.data >> 6 == 2;
 }
 
+/* DNS, NetBIOS, mDNS and LLMNR. */
+gboolean flow_uses_name_port (const Flow *flow);
 /* FALSE for a name look-up. */
 gboolean has_rtp_header (const Datagram *datagram);
 

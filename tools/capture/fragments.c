@@ -72,34 +72,36 @@ has_unit (const Assembly *assembly, gsize offset)
   return assembly->has_unit[offset / UNIT / 8] >> (offset / UNIT % 8) & 1;
 }
 
-/* For one that has its first fragment. */
+/* FALSE unless its first fragment shows UDP that is no tunnel. */
 static gboolean
-is_other_traffic (const Assembly *assembly)
+read_start (const Assembly *assembly, Datagram *datagram)
 {
   gsize size = MIN (assembly->captured, assembly->reach);
   IpPayload start = { assembly->protocol, assembly->data, size, size };
-  Datagram datagram = { 0 };
 
   return start.protocol == IPPROTO_UDP && size > UNIT &&
-      has_unit (assembly, UNIT) && find_udp (start, &datagram) == LAYER_FOUND &&
-      !may_lead_to_rtp (&datagram.flow, datagram.payload);
+      has_unit (assembly, UNIT) && find_udp (start, datagram) == LAYER_FOUND &&
+      !is_tunnel_port (datagram->flow.destination.port);
 }
 
 static void
 account_for (Reassembler *self, const Assembly *assembly)
 {
-  Flow hosts = assembly->key;
+  Leftovers *leftovers = self->leftovers;
+  gboolean has_start = has_unit (assembly, 0);
+  Datagram datagram = { .flow = assembly->key };
+  Flow *flow = &datagram.flow;
 
-  hosts.source.port = hosts.destination.port = hosts.channel = 0;
-  if (assembly->state == STATE_WAITING && !has_unit (assembly, 0))
-    leftovers_doubt (
-        self->leftovers, CAUSE_FRAGMENTS, &hosts, assembly->frames);
-  else if (assembly->state == STATE_COMPLETE ||
-      (assembly->state == STATE_WAITING && is_other_traffic (assembly)))
-    stretches_add (&self->leftovers->other, assembly->frames);
+  flow->source.port = flow->destination.port = flow->channel = 0;
+  if (assembly->state == STATE_CONTRADICTED ||
+      (assembly->state == STATE_WAITING && has_start &&
+          !read_start (assembly, &datagram)))
+    stretches_add (&leftovers->unreadable[CAUSE_FRAGMENTS], assembly->frames);
+  else if (assembly->state == STATE_WAITING &&
+      (!has_start || has_rtp_version (datagram.payload)))
+    leftovers_doubt (leftovers, CAUSE_FRAGMENTS, flow, assembly->frames);
   else
-    stretches_add (
-        &self->leftovers->unreadable[CAUSE_FRAGMENTS], assembly->frames);
+    stretches_add (&leftovers->other, assembly->frames);
 }
 
 static void

@@ -139,12 +139,6 @@ starts_packet (Framing framing, const guint8 *data)
               : data[0] >> 6 == 1 && data[2] < MAX_GUESSED_SIZE >> 8);
 }
 
-static gboolean
-starts_answer (const guint8 *data)
-{
-  return memcmp (data, ANSWER_START, strlen (ANSWER_START)) == 0;
-}
-
 gsize
 framing_skip (FlowsigSlice bytes)
 {
@@ -153,7 +147,7 @@ framing_skip (FlowsigSlice bytes)
 
   while (at + 5 <= bytes.size && !starts_packet (FRAMING_RTSP, data + at) &&
       !starts_packet (FRAMING_RFC_4571, data + at) &&
-      !starts_packet (FRAMING_TURN, data + at) && !starts_answer (data + at))
+      !starts_packet (FRAMING_TURN, data + at))
     at++;
   return at;
 }
@@ -170,7 +164,8 @@ framing_fits (
   for (; hops < MAX_HOPS; hops++) {
     if (bytes.size < 5)
       break;
-    if (is_rtsp && starts_answer (bytes.data))
+    if (is_rtsp && (hops > 0 || is_start) &&
+        memcmp (bytes.data, ANSWER_START, strlen (ANSWER_START)) == 0)
       return hops > 0 ? ANSWER_YES : framing_read (framing, bytes, &unit);
     if (!starts_packet (framing, bytes.data))
       return ANSWER_NO;

@@ -241,7 +241,7 @@ read_ipv4 (IpPacket *packet)
   if (result != LAYER_FOUND)
     return result;
   if (size < IPV4_HEADER_SIZE)
-    return LAYER_OTHER;
+    return header[9] == IPPROTO_UDP ? LAYER_CUT : LAYER_OTHER;
   limit (payload, read_16 (header + 2), size + 1);
   if ((result = skip (payload, size)) != LAYER_FOUND)
     return result;

@@ -4,6 +4,7 @@
 #include "capture/flow.h"
 
 #define MAX_DOUBTED_FLOWS 16384
+#define SUSPECT_BITS (1 << 26)
 
 typedef struct
 {
@@ -46,12 +47,45 @@ leftovers_doubt (
   stretches_add (doubt ? &doubt->stretches : &self->unreadable[cause], stretch);
 }
 
+static guint
+suspect_bit (Cause cause, const Flow *flow)
+{
+  const Flow key = { .destination = flow->destination,
+    .is_tcp = cause == CAUSE_CONNECTION && flow->is_tcp,
+    .channel = cause };
+
+  return flow_hash (&key) % SUSPECT_BITS;
+}
+
+void
+leftovers_suspect (Leftovers *self, Cause cause, const Flow *flow)
+{
+  guint bit = suspect_bit (cause, flow);
+
+  if (!self->suspects)
+    self->suspects = g_malloc0 (SUSPECT_BITS / 8);
+  self->suspects[bit / 8] |= 1 << bit % 8;
+}
+
+void
+leftovers_confirm (Leftovers *self, const Flow *flow)
+{
+  for (Cause cause = CAUSE_CONNECTION; self->suspects && cause < N_CAUSES;
+       cause++) {
+    guint bit = suspect_bit (cause, flow);
+
+    if (self->suspects[bit / 8] >> bit % 8 & 1)
+      stretches_add (&self->unreadable[cause], (Stretches){ 1, 0, 1 });
+  }
+}
+
 void
 leftovers_close (Leftovers *self, FlowTest matters, gpointer user_data)
 {
   GHashTableIter iter;
   gpointer key;
 
+  g_clear_pointer (&self->suspects, g_free);
   if (!self->doubts)
     return;
   g_hash_table_iter_init (&iter, self->doubts);

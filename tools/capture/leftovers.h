@@ -13,6 +13,10 @@ typedef enum
   CAUSE_TCP,
   CAUSE_TUNNEL,
   CAUSE_TRANSPORT_STREAM,
+  CAUSE_JOINED,
+  CAUSE_FEEDBACK,
+  /* These two are only for leftovers_suspect(). */
+  CAUSE_CONNECTION,
   CAUSE_CROWD,
   N_CAUSES,
 } Cause;
@@ -35,6 +39,8 @@ typedef struct
   Stretches unreadable[N_CAUSES];
   /* Unreadable if it turns out to go where a signed stream does. */
   GHashTable *doubts;
+  /* A bit for the hash of each suspected destination. */
+  guint8 *suspects;
 } Leftovers;
 
 void stretches_add (Stretches *to, Stretches more);
@@ -43,6 +49,11 @@ Stretches leftovers_sum_unreadable (const Leftovers *self);
 /* The flow's ports are 0 if they are not known. */
 void leftovers_doubt (
     Leftovers *self, Cause cause, const Flow *flow, Stretches stretch);
+
+/* For what is too common to keep a doubt about. Its frames count as other
+ * traffic, but it is unreadable once its destination is confirmed. */
+void leftovers_suspect (Leftovers *self, Cause cause, const Flow *flow);
+void leftovers_confirm (Leftovers *self, const Flow *flow);
 
 typedef gboolean (*FlowTest) (const Flow *flow, gpointer user_data);
 /* Settles and frees the doubts. Without a test, they are other traffic. */

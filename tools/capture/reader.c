@@ -146,6 +146,8 @@ read_transport (
     datagram->truncated = FALSE;
     return FALSE;
   }
+  if (payload.protocol == IPPROTO_FRAGMENT)
+    return goes_on (reader, record, LAYER_CUT, frame);
   if (payload.protocol != IPPROTO_UDP && payload.protocol != IPPROTO_UDPLITE)
     return goes_on (
         reader, record, open_ip_tunnel (payload.protocol, frame), frame);
@@ -164,7 +166,7 @@ read_transport (
 /* Reads one link's and one IP's headers. TRUE if `frame` is now that within a
  * tunnel. */
 static gboolean
-read_layers (CaptureReader *reader, Record *record, Frame *frame)
+read_layers (CaptureReader *reader, Record *record, guint8 depth, Frame *frame)
 {
   IpPacket *ip = &record->ip;
   LayerResult result = find_ip (frame, ip);
@@ -183,6 +185,7 @@ read_layers (CaptureReader *reader, Record *record, Frame *frame)
     return FALSE;
   }
 
+  ip->hosts.n_tunnels = depth;
   record->datagram.flow = ip->hosts;
   if (!ip_packet_is_fragment (ip))
     record->ip_payload = ip->payload;
@@ -207,12 +210,11 @@ split_joined (CaptureReader *reader, Record *record)
 
     *extra = (Datagram){ first->frame, first->time, first->flow,
       { memcpy (extra + 1, (const guint8 *) whole.data + at, part), part },
-      first->truncated && at + part == whole.size };
+      .is_joined = TRUE };
     g_queue_push_tail (&reader->extras, extra);
   }
   first->payload.size = size;
-  first->truncated = FALSE;
-  record->is_wrapped = TRUE;
+  first->is_joined = record->is_wrapped = TRUE;
 }
 
 static void
@@ -237,7 +239,7 @@ read_frame (CaptureReader *reader, Record *record)
     return;
   }
 
-  for (guint depth = 0; read_layers (reader, record, &frame); depth++) {
+  for (guint8 depth = 0; read_layers (reader, record, depth, &frame); depth++) {
     record->is_wrapped = TRUE;
     datagram->truncated = FALSE;
     if (depth == MAX_TUNNELS) {
@@ -247,7 +249,8 @@ read_frame (CaptureReader *reader, Record *record)
   }
   if (record->has_datagram && open_turn (datagram))
     record->is_wrapped = TRUE;
-  else if (record->has_datagram)
+  else if (record->has_datagram && !datagram->truncated &&
+      !record->fragment_serial)
     split_joined (reader, record);
 }
 

@@ -21,7 +21,9 @@ typedef struct
 {
   Endpoint source;
   Endpoint destination;
-  guint16 is_tcp;
+  guint8 is_tcp;
+  /* How many it lay within. */
+  guint8 n_tunnels;
   /* 0, or one more than RTSP's channel, or CHANNEL_TURN. */
   guint16 channel;
 } Flow;
@@ -37,6 +39,8 @@ typedef struct
   FlowsigSlice payload;
   /* The payload is shorter than its headers say. */
   gboolean truncated;
+  /* It is one piece of what looked like packets that offloading had joined. */
+  gboolean is_joined;
   /* The frames that it accounts for. One that it shares with an earlier
    * datagram counts there. */
   guint64 n_frames;

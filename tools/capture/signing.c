@@ -49,6 +49,7 @@ typedef struct
   FlowsigSlice packet;
   gboolean truncated;
   gboolean is_entangled;
+  gboolean is_joined;
   gboolean is_signed;
   /* For a wrapped one, the plain frame that takes the place of its own. */
   Envelope plain;
@@ -238,6 +239,8 @@ collect (Signing *self, Sender *sender)
       add_carrier (self, sender, packet);
     } else {
       sender->n_held--;
+      self->tallies[FATE_UNWRAPPED].count +=
+          job->plain.headers || job->is_joined;
       put_in_job (job, packet);
       settle (job, &self->tallies[FATE_SIGNED]);
     }
@@ -428,6 +431,7 @@ fill_job (Job *job, const Record *record)
   job->time = datagram->time >= 0 ? datagram->time : g_get_real_time ();
   job->truncated = datagram->truncated || whole->captured < whole->size;
   job->is_entangled = record->is_wrapped;
+  job->is_joined = datagram->is_joined;
   job->room = flow_has_addresses (&datagram->flow)
       ? ip_packet_get_room (&record->ip)
       : G_MAXUINT16 -
@@ -547,7 +551,12 @@ signing_add (Signing *self, const Record *record, GError **error)
 {
   gboolean may_be_rtp =
       record->has_datagram && has_rtp_header (&record->datagram);
+  Record plain;
 
+  /* Each piece gets a frame, whether it is signed or not. */
+  if (record->datagram.is_joined &&
+      record_unwrap (record, &plain, self->unwrapped))
+    record = &plain;
   if (record->has_datagram && record->datagram.time >= 0 &&
       !flush_idle (self, record->datagram.time, error))
     return FALSE;
@@ -571,8 +580,6 @@ signing_add (Signing *self, const Record *record, GError **error)
   /* Fragments that come twice complete their datagram twice. */
   Job *job = waiting->job;
   if (job && (may_be_rtp || record->ip_payload.data) && !job->complete) {
-    Record plain;
-
     job->complete = waiting->completes_job = TRUE;
     if (may_be_rtp && record->is_wrapped && !record->is_entangled &&
         record_unwrap (record, &plain, self->unwrapped)) {

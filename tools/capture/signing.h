@@ -24,6 +24,8 @@ typedef struct
 typedef enum
 {
   FATE_SIGNED,
+  /* Those of the signed that left their tunnel or datagram. */
+  FATE_UNWRAPPED,
   FATE_RTCP,
   /* Nothing showed its flow to be RTP. */
   FATE_STRAY,

@@ -219,6 +219,9 @@ void
 connections_add (
     Connections *self, const Datagram *segment, guint32 seq, gboolean is_syn)
 {
+  if (segment->truncated)
+    leftovers_doubt (self->leftovers, CAUSE_TCP, &segment->flow,
+        (Stretches){ 1, 0, segment->frame });
   if (segment->payload.size == 0)
     stretches_add (&self->leftovers->other, frames_of (segment));
   if (segment->payload.size == 0 && !is_syn)

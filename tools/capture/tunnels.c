@@ -5,11 +5,14 @@
 #include "capture/flow.h"
 
 #include <netinet/in.h>
+#include <netinet/ip.h>
 
 #define WORD ((gsize) 4)
 #define ETHER_TYPE_ETHERNET 0x6558
 #define ETHER_TYPE_MPLS 0x8847
 #define ETHER_TYPE_ERSPAN 0x88be
+#define MAX_ETHERNET_LENGTH 1500
+#define SNAP 0xaaaa03
 #define GTP_DATA 255
 #define TZSP_ETHERNET 1
 #define TZSP_END 1
@@ -84,6 +87,9 @@ open_named (Frame *frame, gsize at, guint ether_type)
 LayerResult
 open_link_tunnel (guint ether_type, Frame *frame)
 {
+  /* In IEEE 802.3 that is a length, and SNAP names what follows. */
+  if (ether_type <= MAX_ETHERNET_LENGTH && peek (frame, 0, 3) == SNAP)
+    return open_named (frame, 8, peek (frame, 6, 2));
   return ether_type == ETHER_TYPE_IPV4 || ether_type == ETHER_TYPE_IPV6
       ? LAYER_OTHER
       : open_named (frame, 0, ether_type);
@@ -195,9 +201,26 @@ open_udp_tunnel (const Flow *flow, Frame *frame)
 }
 
 gboolean
-may_lead_to_rtp (const Flow *flow, FlowsigSlice payload)
+is_tunnel_port (guint port)
 {
-  return has_rtp_version (payload) || find_opener (flow->destination.port);
+  return find_opener (port) != NULL;
+}
+
+/* The place of the first DATA attribute with RTP, or 0. */
+static gsize
+find_turn_data (const Frame *message, guint *n_data)
+{
+  gsize found = 0;
+
+  for (gsize at = STUN_HEADER_SIZE; at < message->bytes.size;
+       at += WORD + (peek (message, at + 2, 2) + WORD - 1) / WORD * WORD) {
+    if (peek (message, at, 2) != TURN_DATA)
+      continue;
+    (*n_data)++;
+    if (!found && peek (message, at + WORD, 1) >> 6 == 2)
+      found = at;
+  }
+  return found;
 }
 
 /* ChannelData, or a Send or Data indication (RFC 8656). */
@@ -205,25 +228,22 @@ gboolean
 open_turn (Datagram *datagram)
 {
   const Frame whole = { datagram->payload };
-  guint type = peek (&whole, 0, 2);
+  guint type = peek (&whole, 0, 2), n_data = 0;
   gsize at = 0;
 
-  if ((type == 0x0016 || type == 0x0017) &&
-      peek (&whole, 4, 4) == STUN_COOKIE) {
-    for (at = STUN_HEADER_SIZE;
-         at < whole.bytes.size && peek (&whole, at, 2) != TURN_DATA;)
-      at += WORD + (peek (&whole, at + 2, 2) + WORD - 1) / WORD * WORD;
-  } else if (type >> 14 != 1 ||
-      peek (&whole, 2, 2) + 2 * WORD <= whole.bytes.size) {
+  if ((type == 0x0016 || type == 0x0017) && peek (&whole, 4, 4) == STUN_COOKIE)
+    at = find_turn_data (&whole, &n_data);
+  if (at == 0 &&
+      (type >> 14 != 1 || peek (&whole, 2, 2) + 2 * WORD <= whole.bytes.size))
     return FALSE;
-  }
 
   gsize size = peek (&whole, at + 2, 2);
   at += WORD;
   if (size == 0 || peek (&whole, at, 1) >> 6 != 2 ||
-      (at + size > whole.bytes.size && !datagram->truncated))
+      (at + size > whole.bytes.size && !datagram->truncated && n_data == 0))
     return FALSE;
-  datagram->truncated = at + size > whole.bytes.size;
+  /* Of two packets, this is only a part. */
+  datagram->truncated = at + size > whole.bytes.size || n_data > 1;
   datagram->payload = (FlowsigSlice){ (const guint8 *) whole.bytes.data + at,
     MIN (size, whole.bytes.size - at) };
   datagram->flow.channel = CHANNEL_TURN;
@@ -268,16 +288,17 @@ find_joined_size (FlowsigSlice payload)
 }
 
 static gboolean
-is_udp_with_rtp (const Frame *frame, gsize at, gsize size)
+is_udp_with_rtp (const Frame *frame, gsize at, gsize size, gboolean is_start)
 {
-  const guint8 *udp = (const guint8 *) frame->bytes.data + at;
+  const guint8 *data = frame->bytes.data;
 
-  return size > UDP_HEADER_SIZE + RTP_HEADER_SIZE &&
-      peek (frame, at + 4, 2) == size && at + size <= frame->bytes.size &&
+  return size > UDP_HEADER_SIZE + RTP_HEADER_SIZE && size <= G_MAXUINT16 &&
+      (is_start || peek (frame, at + 4, 2) == size) &&
+      at + size <= frame->bytes.size &&
       has_rtp_header (&(Datagram){
           .flow = { .source.port = (guint16) peek (frame, at, 2),
               .destination.port = (guint16) peek (frame, at + 2, 2) },
-          .payload = { udp + UDP_HEADER_SIZE, size - UDP_HEADER_SIZE } });
+          .payload = { data + at + UDP_HEADER_SIZE, size - UDP_HEADER_SIZE } });
 }
 
 gboolean
@@ -289,14 +310,15 @@ hides_rtp (FlowsigSlice bytes)
   for (gsize at = 0;
        at < MAX_HIDING_DEPTH && at + IPV6_HEADER_SIZE < bytes.size; at++) {
     const guint8 *ip = data + at;
+    gsize size = WORD * (ip[0] & 0x0f);
 
-    if (ip[0] == 0x45 && ip[9] == IPPROTO_UDP &&
-        is_udp_with_rtp (&frame, at + IPV4_HEADER_SIZE,
-            flowsig_read_be (ip + 2, 2) - IPV4_HEADER_SIZE))
+    if (ip[0] >> 4 == 4 && ip[9] == IPPROTO_UDP && size >= IPV4_HEADER_SIZE &&
+        is_udp_with_rtp (&frame, at + size, flowsig_read_be (ip + 2, 2) - size,
+            ip[1] == 0 && flowsig_read_be (ip + 6, 2) == IP_MF))
       return TRUE;
     if (ip[0] >> 4 == 6 && ip[6] == IPPROTO_UDP &&
         is_udp_with_rtp (
-            &frame, at + IPV6_HEADER_SIZE, flowsig_read_be (ip + 4, 2)))
+            &frame, at + IPV6_HEADER_SIZE, flowsig_read_be (ip + 4, 2), FALSE))
       return TRUE;
   }
   return FALSE;

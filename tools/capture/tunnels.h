@@ -10,8 +10,7 @@ LayerResult open_link_tunnel (guint ether_type, Frame *frame);
 LayerResult open_ip_tunnel (guint protocol, Frame *frame);
 LayerResult open_udp_tunnel (const Flow *flow, Frame *frame);
 
-/* Whether the start of a UDP payload could be RTP, or lead to it. */
-gboolean may_lead_to_rtp (const Flow *flow, FlowsigSlice payload);
+gboolean is_tunnel_port (guint port);
 
 /* Takes off TURN's header, if it has one with RTP or RTCP behind it. */
 gboolean open_turn (Datagram *datagram);

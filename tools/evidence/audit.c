@@ -422,6 +422,13 @@ frames_of (const Datagram *datagram)
   return (Stretches){ 1, datagram->n_frames, datagram->frame };
 }
 
+static void
+doubt (Audit *audit, Cause cause, const Datagram *datagram)
+{
+  leftovers_doubt (
+      audit->leftovers, cause, &datagram->flow, frames_of (datagram));
+}
+
 /* For one that does not start as RTP does. Returns FALSE if it must be examined
  * all the same. */
 static gboolean
@@ -433,9 +440,10 @@ pass_over (Audit *audit, const Datagram *datagram)
   if (datagram->truncated ? payload.size == 0 || has_rtp_version (payload)
                           : is_disguised (&audit->peek, payload))
     return FALSE;
-  if (is_transport_stream (payload))
-    leftovers_doubt (leftovers, CAUSE_TRANSPORT_STREAM, &datagram->flow,
-        frames_of (datagram));
+  if (datagram->is_joined)
+    doubt (audit, CAUSE_JOINED, datagram);
+  else if (is_transport_stream (payload))
+    doubt (audit, CAUSE_TRANSPORT_STREAM, datagram);
   else
     stretches_add (&leftovers->other, frames_of (datagram));
   audit->other_datagrams++;
@@ -450,8 +458,10 @@ set_aside (Audit *audit, Candidate *candidate, const Datagram *datagram)
 
   if (nature == NATURE_RTP)
     return FALSE;
-  if (nature == NATURE_FEEDBACK)
-    candidate->last_feedback = datagram->frame;
+  if (datagram->is_joined) {
+    doubt (audit, CAUSE_JOINED, datagram);
+    return TRUE;
+  }
   stretches_add (nature == NATURE_FEEDBACK ? &candidate->feedback
                                            : &audit->leftovers->other,
       frames_of (datagram));

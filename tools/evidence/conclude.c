@@ -28,7 +28,7 @@ describe_unchecked (const Report *report)
 
   if (count_snapped (report) > 0)
     return g_strdup_printf ("%" G_GUINT64_FORMAT
-                            " truncated by the snap length",
+                            " truncated or cut within their headers",
         count_snapped (report));
   if (report->counts[KIND_UNPROVED] > 0)
     return g_strdup_printf (
@@ -113,6 +113,10 @@ note_on_unreadable (Report *report)
     [CAUSE_TUNNEL] = "Frames with RTP in a kind of tunnel that cannot be read",
     [CAUSE_TRANSPORT_STREAM] = "Frames with MPEG-TS, without RTP, to the port "
                                "of a signed stream",
+    [CAUSE_JOINED] = "Datagrams that look joined by offload, with pieces that "
+                     "are no signed packets",
+    [CAUSE_FEEDBACK] = "RTCP feedback that answers no stream, and that a bare "
+                       "depayloader would play",
   };
   const Stretches *unreadable = report->leftovers.unreadable;
 
@@ -122,6 +126,10 @@ note_on_unreadable (Report *report)
           "%s: %" G_GUINT64_FORMAT ", from frame %" G_GUINT64_FORMAT " on.",
           causes[cause], MAX (unreadable[cause].frames, 1),
           unreadable[cause].first_frame);
+  if (unreadable[CAUSE_CONNECTION].count > 0)
+    report_add_note (report,
+        "A TCP connection to the port of a signed stream holds what could be "
+        "packets, in no framing that can be read.");
   if (unreadable[CAUSE_CROWD].count > 0)
     report_add_note (report,
         "Among too many other flows to keep track of, one sent what may be RTP "
@@ -182,6 +190,10 @@ note_on_capture (Report *report)
         "Packets that are shorter than their headers say cannot be checked. "
         "That is no sign of tampering if the snap length cut them; capture "
         "again with 'tcpdump -s 0'.");
+  if (counts[KIND_DUPLICATED] > 0)
+    report_add_note (report,
+        "Mirror ports and 'tcpdump -i any' can record a packet twice. That is "
+        "no sign of tampering; 'flowsig extract --authentic' keeps one.");
   if (counts[KIND_UNPROVED] > 0)
     report_add_note (report,
         "In a low-overhead mode, packets are proved by other packets. Those "

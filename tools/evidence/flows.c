@@ -6,7 +6,6 @@
 #define MAX_UNCONFIRMED_FLOWS 16384
 #define MAX_UNCONFIRMED_FINDINGS 2
 #define MAX_SOURCES 65536
-#define FORGOTTEN_BITS (1 << 24)
 
 struct _Flows
 {
@@ -19,12 +18,11 @@ struct _Flows
   /* Least recently heard first. */
   GQueue unconfirmed;
   /* Where packets with proofs go, as flows without a source, and again without
-   * a port. */
+   * a port and without an address. */
   GHashTable *signed_destinations;
   GHashTable *signed_sources;
   GHashTable *excluded;
-  /* A bit for the hash of each destination whose candidate was crowded out. */
-  guint8 *forgotten;
+  gboolean is_closing;
   guint64 other_datagrams;
 };
 
@@ -49,7 +47,6 @@ flows_new (FindingsUsed *used, const Rules *rules, Leftovers *leftovers)
   flows->signed_sources =
       g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
   flows->excluded = g_hash_table_new_full (flow_hash, flow_equal, g_free, NULL);
-  flows->forgotten = g_malloc0 (FORGOTTEN_BITS / 8);
   flows->table =
       g_hash_table_new_full (flow_hash, flow_equal, NULL, candidate_free);
   flows->signed_destinations =
@@ -64,7 +61,6 @@ flows_free (Flows *flows)
   g_hash_table_unref (flows->signed_destinations);
   g_hash_table_unref (flows->signed_sources);
   g_hash_table_unref (flows->excluded);
-  g_free (flows->forgotten);
   g_free (flows);
 }
 
@@ -87,16 +83,25 @@ flows_add_excluded (Flows *flows, const Flow *flow)
   remember (flows->excluded, flow, sizeof *flow, MAX_UNCONFIRMED_FLOWS);
 }
 
-/* A player listens on a port, whoever sends to it. */
+static gboolean
+is_signed_destination (const Flows *flows, Endpoint destination)
+{
+  return g_hash_table_contains (
+      flows->signed_destinations, &(Flow){ .destination = destination });
+}
+
+/* A player listens on a port, whoever sends to it, and at whichever of its
+ * host's addresses. */
 static gboolean
 reaches_player (const Flow *flow, gpointer user_data)
 {
   const Flows *flows = user_data;
+  guint16 port = flow->destination.port;
 
   return !rules_exclude (flows->rules, flow) &&
       (ports_hold (flows->rules->ports, flow) ||
-          g_hash_table_contains (flows->signed_destinations,
-              &(Flow){ .destination = flow->destination }));
+          is_signed_destination (
+              flows, port ? (Endpoint){ .port = port } : flow->destination));
 }
 
 static gboolean
@@ -109,8 +114,8 @@ claims_signed_source (const Flows *flows, const RtpSniffer *sniffer)
   return FALSE;
 }
 
-/* Feedback comes from whoever receives a stream. Anything else of its types is
- * RTP in disguise. */
+/* Feedback comes from whoever receives a stream. Anything else of its types may
+ * be RTP in disguise. */
 static void
 settle_feedback (Flows *flows, Candidate *candidate)
 {
@@ -127,12 +132,7 @@ settle_feedback (Flows *flows, Candidate *candidate)
     stream->unsigned_rtcp += feedback.count;
     stretches_add (&flows->leftovers->other, feedback);
   } else if (feedback.count > 0) {
-    stream->counts[KIND_UNSIGNED] += feedback.count;
-    stretches_add (&candidate->frames, feedback);
-    flows_note (flows, candidate, &(Finding){ KIND_AUTHENTIC });
-    flows_note (flows, candidate,
-        &(Finding){ KIND_UNSIGNED, feedback.count, -1, -1, feedback.first_frame,
-            candidate->last_feedback, -1, -1 });
+    leftovers_doubt (flows->leftovers, CAUSE_FEEDBACK, &stream->flow, feedback);
   }
   candidate->feedback = (Stretches){ 0 };
 }
@@ -140,18 +140,21 @@ settle_feedback (Flows *flows, Candidate *candidate)
 void
 flows_confirm (Flows *flows, Candidate *candidate)
 {
-  Flow destination = { .destination = candidate->stream->flow.destination };
+  Endpoint destination = candidate->stream->flow.destination;
 
   if (!candidate->is_rtp) {
     candidate->is_rtp = TRUE;
     g_queue_unlink (&flows->unconfirmed, &candidate->link);
     g_queue_push_tail_link (&flows->confirmed, &candidate->link);
   }
-  for (guint i = 0; i < 2 && candidate->has_proofs; i++) {
-    remember (flows->signed_destinations, &destination, sizeof destination,
-        G_MAXUINT);
-    destination.destination.port = 0;
-  }
+  if (!candidate->has_proofs)
+    return;
+
+  Flow keys[] = { { .destination = destination },
+    { .destination = destination }, { .destination.port = destination.port } };
+  keys[1].destination.port = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (keys); i++)
+    remember (flows->signed_destinations, &keys[i], sizeof (Flow), G_MAXUINT);
 }
 
 gboolean
@@ -164,44 +167,32 @@ flows_check_size (const Flows *flows, GError **error)
           MAX_STREAMS);
 }
 
-/* Returns whether it had what could be media, and is gone. */
-static gboolean
+/* Signed packets may yet come to its destination, unless this is the end. */
+static void
 dismiss_oldest (Flows *flows)
 {
   Candidate *oldest = g_queue_peek_head (&flows->unconfirmed);
   const Stream *stream = oldest->stream;
+  const Flow *flow = &stream->flow;
+  guint64 count = oldest->frames.count;
+  /* Name look-ups use every port, sooner or later. */
+  gboolean is_lookup = oldest->sniffer.n_seen == 0 &&
+      flow_uses_name_port (flow) &&
+      !is_signed_destination (flows, flow->destination);
 
   settle_feedback (flows, oldest);
-
-  guint64 count = oldest->frames.count;
-  if (count > 0 &&
-      (reaches_player (&stream->flow, flows) ||
+  if (count > 0 && !is_lookup &&
+      (reaches_player (flow, flows) ||
           claims_signed_source (flows, &oldest->sniffer))) {
     flows_confirm (flows, oldest);
-    return FALSE;
+    return;
   }
+  if (count > 0 && !flows->is_closing)
+    leftovers_suspect (flows->leftovers, CAUSE_CROWD, flow);
   flows->other_datagrams += count + stream->unsigned_rtcp;
   stretches_add (&flows->leftovers->other, oldest->frames);
   g_queue_unlink (&flows->unconfirmed, &oldest->link);
-  g_hash_table_remove (flows->table, &stream->flow);
-  return count > 0;
-}
-
-static guint
-forgotten_bit (const Candidate *candidate)
-{
-  return flow_hash (
-             &(Flow){ .destination = candidate->stream->flow.destination }) %
-      FORGOTTEN_BITS;
-}
-
-/* Signed packets may yet come to its destination. */
-static void
-crowd_out_oldest (Flows *flows)
-{
-  guint bit = forgotten_bit (g_queue_peek_head (&flows->unconfirmed));
-
-  flows->forgotten[bit / 8] |= dismiss_oldest (flows) << bit % 8;
+  g_hash_table_remove (flows->table, flow);
 }
 
 Candidate *
@@ -215,7 +206,7 @@ flows_get (Flows *flows, const Flow *flow)
     g_queue_unlink (&flows->unconfirmed, &candidate->link);
   } else {
     if (flows->unconfirmed.length == MAX_UNCONFIRMED_FLOWS)
-      crowd_out_oldest (flows);
+      dismiss_oldest (flows);
     candidate = g_new0 (Candidate, 1);
     candidate->stream = stream_new (flow);
     candidate->time = -1;
@@ -262,19 +253,21 @@ flows_note (Flows *flows, Candidate *candidate, const Finding *finding)
 void
 flows_close (Flows *flows, Report *report)
 {
+  flows->is_closing = TRUE;
   while (flows->unconfirmed.length > 0)
     dismiss_oldest (flows);
-  for (GList *link = flows->confirmed.head; link; link = link->next)
-    settle_feedback (flows, link->data);
+  for (GList *link = flows->confirmed.head; link; link = link->next) {
+    Candidate *candidate = link->data;
+
+    settle_feedback (flows, candidate);
+    if (candidate->has_proofs)
+      leftovers_confirm (flows->leftovers, &candidate->stream->flow);
+  }
   leftovers_close (flows->leftovers, reaches_player, flows);
 
   for (GList *link = flows->confirmed.head; link; link = link->next) {
     Candidate *candidate = link->data;
-    guint bit = forgotten_bit (candidate);
 
-    if (candidate->has_proofs && flows->forgotten[bit / 8] >> bit % 8 & 1)
-      stretches_add (
-          &flows->leftovers->unreadable[CAUSE_CROWD], (Stretches){ 1, 0, 1 });
     close_finding (flows, candidate);
     report->examined_frames += candidate->frames.frames;
     g_ptr_array_add (report->streams, g_steal_pointer (&candidate->stream));

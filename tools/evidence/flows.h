@@ -19,7 +19,6 @@ typedef struct
   /* The frames of its packets, and apart from them those of RTCP feedback. */
   Stretches frames;
   Stretches feedback;
-  guint64 last_feedback;
   /* Its last packet's finding, which the next packet may extend. */
   Finding open;
   /* Verdicts on linked packets come out of order, so packets are numbered. */

@@ -81,7 +81,7 @@ order_add (GHashTable *order, guint run, const Arrival *arrival)
   guint64 ssrc = (guint32) arrival->source;
   guint64 hint = arrival->place.block.run >> 32;
   gboolean by_key =
-      add_to_scope (order, (Scope){ *flow, ANY, hint }, run, arrival);
+      add_to_scope (order, (Scope){ port, ANY, hint }, run, arrival);
 
   if (arrival->is_rtcp)
     return by_key;

@@ -145,9 +145,10 @@ describe_stream (const Stream *stream)
   g_autofree gchar *channel = stream->flow.channel == CHANNEL_TURN
       ? g_strdup (", through TURN")
       : g_strdup_printf (", channel %d", stream->flow.channel - 1);
-  return g_strdup_printf ("%s to %s%s%s", source, destination,
+  return g_strdup_printf ("%s to %s%s%s%s", source, destination,
       stream->flow.is_tcp ? " over TCP" : "",
-      stream->flow.channel ? channel : "");
+      stream->flow.channel ? channel : "",
+      stream->flow.n_tunnels ? ", in a tunnel" : "");
 }
 
 gchar *

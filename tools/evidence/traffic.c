@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 
 #define VERSION_2 0x80
+#define PADDING_BIT 0x20
 #define EXTENSION_BIT 0x10
 #define SENDER_REPORT 200
 #define APP 204
@@ -11,7 +12,7 @@
 #define TS_PACKET_SIZE 188
 #define TS_SYNC 0x47
 
-/* Padding counts, since some players ignore its bit. */
+/* Only zeros count as padding, since some players ignore its bit. */
 static gboolean
 has_payload (FlowsigSlice packet)
 {
@@ -20,6 +21,9 @@ has_payload (FlowsigSlice packet)
 
   if (data[0] & EXTENSION_BIT && size + 4 <= packet.size)
     size += 4 + 4 * flowsig_read_be (data + size + 2, 2);
+  if (data[0] & PADDING_BIT && size + data[packet.size - 1] == packet.size)
+    while (size < packet.size && (data[size] == 0 || size == packet.size - 1))
+      size++;
   return size < packet.size;
 }
 
