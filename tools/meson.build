@@ -37,6 +37,7 @@ endif
 
 evidence_sources = files(
   'evidence/audit.c',
+  'evidence/carriers.c',
   'evidence/claims.c',
   'evidence/conclude.c',
   'evidence/examine.c',

@@ -7,7 +7,7 @@ import unittest
 
 import pcaps
 from pcaps import ethernet, fragments, ip, ip_udp, rtp, timed, udp
-from recordings import RecordingTest, datagrams, payload
+from recordings import RecordingTest, changed, datagrams, payload
 from rewriting import needs_tshark
 from wrapping import (
     FRAMINGS,
@@ -213,6 +213,24 @@ class Hiding(RecordingTest):
         )
         report = self.verify(self.frames + datagrams([b"".join(pieces)]), 2)
         self.assert_noted(report, "joined by offload")
+
+    def test_a_carrier_in_a_trailer_holds_nothing_but_its_share(self):
+        for chaining in ("saida", "emss", "piggyback"):
+            options = ("--chaining", chaining, "--carriage=trailer")
+            frames = self.sign(pcaps.stream(22), *options)
+            carrier = frames[-1]
+            self.assertEqual(payload(carrier)[1], 127)
+            self.verify([carrier, *frames], 0, "--strict")
+            report = self.verify([*frames, changed(carrier, -9)], 1)
+            self.assert_counts(report, verified=22, altered=1)
+            report = self.verify([*self.frames, carrier], 2, "--strict")
+            self.assert_counts(report, verified=20, unproved=1)
+
+    def test_carriers_wait_in_bounded_memory(self):
+        frames = self.sign(pcaps.stream(2), "--chaining=emss", "--carriage=trailer")
+        room = 8 * 2**20 // (len(payload(frames[-1])) + 1024)
+        self.verify([frames[-1]] * (room - 99) + frames, 0)
+        self.verify([frames[-1]] * (room + 1) + frames, 2)
 
     def test_a_transport_stream_to_the_players_port(self):
         stream = [(b"\x47" + bytes(187)) * 7]

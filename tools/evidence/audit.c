@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "capture/tunnels.h"
+#include "evidence/carriers.h"
 #include "evidence/flows.h"
 #include "evidence/ledger.h"
 #include "evidence/traffic.h"
@@ -11,7 +12,6 @@
 /* Packets that came before their signer's certificate was whole. */
 #define MAX_HELD_BYTES ((gsize) 8 * 1024 * 1024)
 #define MAX_SOURCES_LISTED 64
-#define MAX_CARRIED_BLOCKS 65536
 /* In place of a payload type. */
 #define RTCP_SOURCE ((guint64) 128 << 32)
 
@@ -36,14 +36,6 @@ typedef struct
   guint8 payload[];
 } Held;
 
-/* The carriers of one block, which are to blame if its record is false. */
-typedef struct
-{
-  BlockName block;
-  Candidate *candidate;
-  Finding finding;
-} Carriers;
-
 struct _Audit
 {
   const Rules *rules;
@@ -61,7 +53,7 @@ struct _Audit
   GHashTable *held_by_hint;
 
   Peek peek;
-  GHashTable *carriers;
+  Carriers *carriers;
 };
 
 Audit *
@@ -74,8 +66,7 @@ audit_new (const Rules *rules, Leftovers *leftovers, GByteArray *authentic)
   audit->authentic = authentic;
   audit->verifiers = verifiers_new (rules);
   audit->peek = peek_new (rules->chainings);
-  audit->carriers =
-      g_hash_table_new_full (block_name_hash, block_name_equal, g_free, NULL);
+  audit->carriers = carriers_new (&audit->used);
   audit->flows = flows_new (&audit->used, rules, leftovers);
   audit->ledger = ledger_new (&audit->used);
   audit->held_by_hint = g_hash_table_new_full (NULL, NULL, NULL, g_free);
@@ -92,7 +83,7 @@ audit_free (Audit *audit)
   flows_free (audit->flows);
   verifiers_free (audit->verifiers);
   peek_clear (&audit->peek);
-  g_hash_table_unref (audit->carriers);
+  carriers_free (audit->carriers);
   g_free (audit);
 }
 
@@ -310,37 +301,6 @@ add_whole (Audit *audit, Held *held, const FlowsigPacket *packet)
   record (audit, held, packet);
 }
 
-static void
-remember_carrier (Audit *audit, const Held *held, BlockName block)
-{
-  Carriers *carriers = g_hash_table_lookup (audit->carriers, &block);
-
-  held->candidate->stream->carriers++;
-  held->candidate->arrived--;
-  if (carriers) {
-    carriers->finding.count++;
-    carriers->finding.last_frame = held->datagram.frame;
-    return;
-  }
-  if (g_hash_table_size (audit->carriers) == MAX_CARRIED_BLOCKS)
-    g_hash_table_remove_all (audit->carriers);
-  Carriers first = { block, held->candidate, locate (held, KIND_ALTERED, 0) };
-  g_hash_table_add (audit->carriers, g_memdup2 (&first, sizeof first));
-}
-
-static void
-blame_carriers (Audit *audit, const BlockName *block)
-{
-  const Carriers *carriers = g_hash_table_lookup (audit->carriers, block);
-
-  if (!carriers)
-    return;
-  carriers->candidate->stream->counts[KIND_ALTERED] += carriers->finding.count;
-  stream_add_finding (
-      carriers->candidate->stream, &audit->used, &carriers->finding);
-  g_hash_table_remove (audit->carriers, block);
-}
-
 /* A false record says nothing against packets that held no share of it. */
 static void
 record_linked (
@@ -353,7 +313,7 @@ record_linked (
       !g_hash_table_contains (with_record, &claim->block);
 
   if (false_record)
-    blame_carriers (audit, &claim->block);
+    carriers_blame (audit->carriers, &claim->block);
   if (false_record ? held->has_own_share
                    : verdict != FLOWSIG_VERDICT_UNPROVED) {
     record (audit, held, packet);
@@ -385,7 +345,13 @@ collect_linked (
     const Held *held = flowsig_packet_get_user_data (packet);
     FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
 
+    if (verdict == FLOWSIG_VERDICT_AUTHENTIC)
+      carriers_prove (audit->carriers, packet, &held->datagram);
     if (verdict == FLOWSIG_VERDICT_CARRIER) {
+      Finding finding = locate (held, KIND_ALTERED, 0);
+
+      carriers_add (audit->carriers, held->candidate->stream, packet,
+          &held->datagram, &finding);
       flowsig_packet_unref (packet);
       continue;
     }
@@ -406,7 +372,7 @@ add_linked (Audit *audit, Held *held, FlowsigPacket *packet)
   peek_at (&audit->peek, held->datagram.payload);
   BlockName blocks[] = { peek->place.block, peek->shared };
   if (peek->is_carrier) {
-    remember_carrier (audit, held, peek->shared);
+    held->candidate->arrived--;
   } else {
     held->claim = neighbours_add (
         &held->candidate->neighbours, &peek->place, held->payload);
@@ -551,6 +517,7 @@ audit_close (Audit *audit, Report *report, GError **error)
   collect_linked (audit, verifiers_pop (audit->verifiers), NULL, 0);
   while (audit->held.length > 0)
     release (audit, g_queue_peek_head (&audit->held));
+  carriers_close (audit->carriers);
   report->other_datagrams = audit->other_datagrams;
   flows_close (audit->flows, report);
   report->leftovers = *audit->leftovers;
