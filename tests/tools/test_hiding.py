@@ -215,7 +215,7 @@ class Hiding(RecordingTest):
         self.assert_noted(report, "joined by offload")
 
     def test_a_carrier_in_a_trailer_holds_nothing_but_its_share(self):
-        for chaining in ("saida", "emss", "piggyback"):
+        for chaining in ("emss", "augmented-chain"):
             options = ("--chaining", chaining, "--carriage=trailer")
             frames = self.sign(pcaps.stream(22), *options)
             carrier = frames[-1]

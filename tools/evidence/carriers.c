@@ -62,11 +62,11 @@ block_free (gpointer data)
 Carriers *
 carriers_new (FindingsUsed *used)
 {
-  return g_memdup2 (
-      &(Carriers){ used,
-          g_hash_table_new_full (block_name_hash, block_name_equal, g_free, NULL),
-          g_hash_table_new_full (
-              block_name_hash, block_name_equal, block_free, NULL) },
+  return g_memdup2 (&(Carriers){ used,
+                        g_hash_table_new_full (
+                            block_name_hash, block_name_equal, g_free, NULL),
+                        g_hash_table_new_full (block_name_hash,
+                            block_name_equal, block_free, NULL) },
       sizeof (Carriers));
 }
 
@@ -107,8 +107,8 @@ settle (Carriers *self, Block *block)
     const Waiting *carrier = &g_array_index (block->waiting, Waiting, i);
 
     if (!block->authentic || !is_as_sent (carrier, block->authentic))
-      report (
-          self, carrier->group, block->authentic ? KIND_ALTERED : KIND_UNPROVED);
+      report (self, carrier->group,
+          block->authentic ? KIND_ALTERED : KIND_UNPROVED);
   }
   g_array_set_size (block->waiting, 0);
 }
@@ -145,7 +145,8 @@ get_block (Carriers *self, BlockName name, const FlowsigPacket *packet,
   Block *block = g_hash_table_lookup (self->blocks, &name);
   if (!block) {
     block = g_new (Block, 1);
-    *block = (Block){ name, NULL, g_array_new (FALSE, FALSE, sizeof (Waiting)) };
+    *block =
+        (Block){ name, NULL, g_array_new (FALSE, FALSE, sizeof (Waiting)) };
     g_array_set_clear_func (block->waiting, waiting_clear);
     g_hash_table_add (self->blocks, block);
     g_queue_push_tail (&self->by_age, block);
