@@ -8,6 +8,7 @@
 
 /* argv[0] is the subcommand's name. Each returns the exit status. */
 gint command_bench (gint argc, gchar **argv);
+gint command_export (gint argc, gchar **argv);
 gint command_extract (gint argc, gchar **argv);
 gint command_inspect (gint argc, gchar **argv);
 gint command_keygen (gint argc, gchar **argv);

@@ -18,6 +18,8 @@ static const struct
   { "inspect", command_inspect, "Describe keys, or explain a proof" },
   { "sign", command_sign, "Sign a media file, or the RTP in a capture" },
   { "extract", command_extract, "Copy part of a signed recording" },
+  { "export", command_export,
+      "Write a capture's authentic video and sound as a file" },
   { "bench", command_bench,
       "Measure the schemes, chainings and group protocols" },
   { "simulate", command_simulate, "Compare the chainings on a lossy network" },

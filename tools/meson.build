@@ -89,11 +89,18 @@ avformat_dep = dependency('libavformat', version: '>= 59',
   required: get_option('libav'))
 media_module = []
 if avformat_dep.found()
-  media_module = shared_module('media', 'media/libav/demux.c', 'media/libav/mux.c',
+  libav_sources = files(
+    'media/libav/demux.c',
+    'media/libav/mux.c',
+    'media/libav/rtp.c',
+    'media/libav/rtp-mux.c',
+  )
+  libav_deps = [avformat_dep, dependency('libavcodec'), dependency('libavutil'),
+    cc.find_library('m', required: false)]
+  media_module = shared_module('media', libav_sources,
     name_prefix: '',
     include_directories: public_include,
-    dependencies: [gobject_dep, avformat_dep, dependency('libavcodec'),
-      dependency('libavutil'), cc.find_library('m', required: false)],
+    dependencies: [gobject_dep, libav_deps],
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: module_folder)
@@ -111,15 +118,25 @@ media_sources = files(
 )
 dl_dep = dependency('dl')
 
-# sign, verify and extract use only the library's public API, and the inline
-# helpers in lib/base. tests/tools links them against the shared library alone.
+# sign, verify, extract and export use only the library's public API, and the
+# inline helpers in lib/base. tests/tools links them against the shared library alone.
 public_commands = static_library('flowsig-public-commands',
   capture_sources,
   evidence_sources,
   media_sources,
+  'choice/choice.c',
+  'choice/scan.c',
   'command.c',
+  'export/clock.c',
+  'export/export.c',
+  'export/framer.c',
+  'export/plan.c',
+  'export/sorter.c',
   'extract.c',
   'output.c',
+  'payload/payload.c',
+  'payload/sdp.c',
+  'payload/survey.c',
   'progress.c',
   'sign.c',
   'verify.c',

@@ -13,7 +13,7 @@ frame_env = test_pipeline_env + {
 }
 frame_programs = [flowsig_command, frame_judge, frame_player, media_module, plugin]
 
-foreach name : avformat_dep.found() and json_dep.found() ? ['containers', 'files', 'intact'] : []
+foreach name : avformat_dep.found() and json_dep.found() ? ['containers', 'export', 'files', 'intact'] : []
   test('frames-' + name, python,
     args: ['-B', files('test_' + name + '.py')],
     env: frame_env,

@@ -33,7 +33,8 @@ class MainTest(CommandTest):
 
     def test_sign_verify_and_extract_include_no_private_header(self):
         root = Path(__file__).parents[2]
-        parts = "capture/* evidence/* sign.c verify.c extract.c"
+        parts = "capture/* choice/* evidence/* export/* payload/*"
+        parts += " sign.c verify.c extract.c"
         parts += " command.* json.* progress.*"
         included = {
             name

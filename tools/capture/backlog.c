@@ -1,18 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/backlog.h"
 
-#include "capture/flow.h"
+#include <string.h>
 
-#define MAX_BYTES ((gsize) 64 * 1024 * 1024)
 #define BOOKKEEPING_SIZE 1024
 /* A record has at most 255 shares, but they may come more than once. */
 #define MAX_CARRIERS_OF_A_BLOCK 2048
 
 Backlog
-backlog_new (void)
+backlog_new (FlowsigKeyring *signers, GStrv contexts)
 {
+  GArray *timers = g_array_new (FALSE, FALSE, sizeof (Peek));
+
+  g_array_set_clear_func (timers, (GDestroyNotify) peek_clear);
+  do {
+    Peek timer = { flowsig_verifier_new_for_recording (
+        signers, contexts ? contexts[timers->len] : NULL) };
+
+    g_array_append_val (timers, timer);
+  } while (contexts && contexts[timers->len]);
   return (Backlog){ .blocks = g_hash_table_new_full (
-                        block_name_hash, block_name_equal, g_free, NULL) };
+                        block_name_hash, block_name_equal, g_free, NULL),
+    timers,
+    flowsig_keyring_get_size (signers) > 0 };
 }
 
 void
@@ -21,6 +31,7 @@ backlog_clear (Backlog *backlog)
   while (backlog->packets.length > 0)
     backlog_drop_oldest (backlog);
   g_hash_table_unref (backlog->blocks);
+  g_array_unref (backlog->timers);
 }
 
 static LinkedBlock *
@@ -56,40 +67,32 @@ add_share (LinkedBlock *block, const FlowsigPacket *packet)
 }
 
 Delayed *
-backlog_add (Backlog *backlog, const Record *record, const Frame *frame,
-    const Peek *peek)
+backlog_add (Backlog *backlog, const Record *record, const Peek *peek,
+    gboolean is_only_share)
 {
-  Delayed *delayed = g_malloc (sizeof *delayed + frame->bytes.size);
+  FlowsigSlice bytes = record->frame.bytes;
+  Delayed *delayed = g_malloc (sizeof *delayed + bytes.size);
   Record *copy = &delayed->record;
-  gsize at =
-      flow_has_addresses (&record->datagram.flow) ? record->ip.payload_at : 0;
 
   *delayed = (Delayed){ *record };
-  copy->frame = *frame;
-  copy->frame.bytes.data =
-      memcpy (delayed->data, frame->bytes.data, frame->bytes.size);
-  copy->ip_payload.data = delayed->data + at;
-  copy->datagram.payload.data = copy->ip_payload.data +
+  copy->frame.bytes.data = memcpy (delayed->data, bytes.data, bytes.size);
+  copy->ip_payload.data =
+      delayed->data + (record->ip_payload.data - (const guint8 *) bytes.data);
+  copy->datagram.payload.data = delayed->data +
       ((const guint8 *) record->datagram.payload.data -
-          record->ip_payload.data);
+          (const guint8 *) bytes.data);
   g_queue_push_tail (&backlog->packets, delayed);
-  backlog->bytes += frame->bytes.size + BOOKKEEPING_SIZE;
+  backlog->bytes += bytes.size + BOOKKEEPING_SIZE;
 
-  if (peek->is_linked)
+  if (peek->is_linked && !is_only_share)
     delayed->block = use_block (backlog, peek->place.block);
-  if (peek->is_linked && !peek->is_carrier)
+  if (delayed->block && !peek->is_carrier)
     delayed->block->last_packet = delayed;
   if (peek->has_share) {
     delayed->shared = use_block (backlog, peek->shared);
     add_share (delayed->shared, peek->packet);
   }
   return delayed;
-}
-
-gboolean
-backlog_is_full (const Backlog *backlog)
-{
-  return backlog->bytes > MAX_BYTES;
 }
 
 void
@@ -105,13 +108,21 @@ backlog_drop_oldest (Backlog *backlog)
 }
 
 gint64
-linked_block_get_time (LinkedBlock *block, Peek *peek)
+backlog_find_time (Backlog *backlog, LinkedBlock *block)
 {
-  if (block->time < 0 && block->last_packet &&
-      block->n_tried < block->carriers->len) {
-    block->n_tried = block->carriers->len;
-    block->time = peek_at_time (
-        peek, block->last_packet->record.datagram.payload, block->carriers);
+  if (!block->last_packet || block->n_tried == block->carriers->len)
+    return block->time;
+  block->n_tried = block->carriers->len;
+  for (guint i = 0; i < backlog->timers->len && block->time < 0; i++) {
+    Peek *timer = &g_array_index (backlog->timers, Peek, i);
+    gint64 time = peek_at_time (
+        timer, block->last_packet->record.datagram.payload, block->carriers);
+    FlowsigVerdict verdict = flowsig_packet_get_verdict (timer->packet);
+
+    /* Under a true record, a packet alone may still lack its neighbours. */
+    if (!backlog->has_signers || verdict == FLOWSIG_VERDICT_AUTHENTIC ||
+        verdict == FLOWSIG_VERDICT_UNPROVED)
+      block->time = time;
   }
   return block->time;
 }

@@ -8,13 +8,22 @@
 
 typedef struct _Delayed Delayed;
 
+/* At which signed times a packet is wanted, from the fewest to the most. */
+typedef enum
+{
+  WANT_NEVER,
+  WANT_IN_TIME,
+  WANT_UNTIL_END,
+  WANT_ALWAYS,
+} Want;
+
 typedef struct
 {
   BlockName name;
   /* The caller's. */
-  gboolean chosen;
+  Want want;
 
-  /* What its record says, unchecked, or -1. Until then: its shares, how many of
+  /* What its record says, or -1. Until then: its shares, how many of
    * them have been tried, and its last packet in the backlog. */
   gint64 time;
   GPtrArray *carriers;
@@ -25,7 +34,7 @@ typedef struct
 
 struct _Delayed
 {
-  /* Of a whole datagram in one frame. */
+  /* Its payloads lie within its frame. */
   Record record;
   /* Its block and that of its share, if it has any. NULL for a tree. */
   LinkedBlock *block;
@@ -38,16 +47,20 @@ typedef struct
   GQueue packets;
   gsize bytes;
   GHashTable *blocks;
+  /* Of Peek, one for each context. */
+  GArray *timers;
+  gboolean has_signers;
 } Backlog;
 
-Backlog backlog_new (void);
+/* If `signers` holds any key, only a record that one of them signed gives a
+ * time. `contexts` may be NULL. */
+Backlog backlog_new (FlowsigKeyring *signers, GStrv contexts);
 void backlog_clear (Backlog *backlog);
 
-/* `frame` is that of the record, with its fragments joined. */
-Delayed *backlog_add (Backlog *backlog, const Record *record,
-    const Frame *frame, const Peek *peek);
-gboolean backlog_is_full (const Backlog *backlog);
+/* A packet that `is_only_share` does not join its own block. */
+Delayed *backlog_add (Backlog *backlog, const Record *record, const Peek *peek,
+    gboolean is_only_share);
 void backlog_drop_oldest (Backlog *backlog);
 
-/* Microseconds since 1970 UTC, or -1 while shares are missing. It peeks. */
-gint64 linked_block_get_time (LinkedBlock *block, Peek *peek);
+/* Microseconds since 1970 UTC, or -1 while shares are missing. */
+gint64 backlog_find_time (Backlog *backlog, LinkedBlock *block);

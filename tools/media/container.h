@@ -69,6 +69,33 @@ typedef struct
 } Container;
 
 typedef struct _Muxer Muxer;
+typedef struct _Depayloader Depayloader;
+
+/* A track that comes as RTP. */
+typedef struct
+{
+  /* As SDP names it. */
+  const gchar *encoding;
+  guint rate;
+  /* 0 for video. */
+  guint channels;
+  /* Parameter sets with start codes, AAC's configuration, or NULL. */
+  GBytes *config;
+  /* How many frames may come before one that is shown earlier. */
+  guint reordering;
+  /* The muxer learns the picture's size from it. */
+  GBytes *first_frame;
+} RtpTrack;
+
+/* Times are in microseconds. */
+typedef struct
+{
+  GBytes *data;
+  gint64 time;
+  gint64 decode_time;
+  gint64 duration;
+  gboolean is_key;
+} CodedFrame;
 
 typedef struct
 {
@@ -89,6 +116,22 @@ typedef struct
   gboolean (*write) (Muxer *muxer, const Sample *sample, GError **error);
   gboolean (*finish) (Muxer *muxer, GError **error);
   void (*free_muxer) (Muxer *muxer);
+
+  Depayloader *(*create_depayloader) (const RtpTrack *track, GError **error);
+  /* Takes payloads in their order. Adds to `parts` (GBytes) what they complete:
+   * frames, or for H.264 and H.265, the next bytes of one. */
+  void (*depayload) (Depayloader *depayloader, FlowsigSlice payload,
+      guint32 timestamp, gboolean marker, GPtrArray *parts);
+  /* The frame's parameter sets, or NULL. */
+  GBytes *(*find_sets) (Depayloader *depayloader, GBytes *frame);
+  void (*free_depayloader) (Depayloader *depayloader);
+
+  /* `name` ends in .mkv, .mp4, .webm or .ts. An MP4 that `is_long` is
+   * fragmented, since its index would be kept in memory. */
+  Muxer *(*create_for_rtp) (const RtpTrack *tracks, guint n_tracks,
+      const gchar *path, const gchar *name, gboolean is_long, GError **error);
+  gboolean (*write_frame) (
+      Muxer *muxer, guint track, const CodedFrame *frame, GError **error);
 } ContainerModule;
 
 /* The only symbol that the module exports. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "media/media.h"
 
+#include "base/error.h"
 #include "capture/file.h"
 #include "progress.h"
 
@@ -25,6 +26,16 @@ load_module (void)
 }
 
 gboolean
+media_load_module (GError **error)
+{
+  return containers || load_module () ||
+      flowsig_fail (error, FILE,
+          "this flowsig cannot load its module for media files; install "
+          "libavformat (libavformat-dev on Debian) and build again with "
+          "-Dlibav=enabled");
+}
+
+gboolean
 is_media (const gchar *path)
 {
   gboolean is_readable;
@@ -36,7 +47,7 @@ is_media (const gchar *path)
   g_autoptr (CaptureReader) reader = capture_reader_open (path, NULL);
   if (reader && capture_reader_get_link_type (reader) != LINK_RFC_4571)
     return FALSE;
-  return (containers || load_module ()) &&
+  return media_load_module (NULL) &&
       containers->recognizes (path, &is_readable) && (is_readable || !reader);
 }
 

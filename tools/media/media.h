@@ -7,8 +7,9 @@
 #include "media/container.h"
 #include "output.h"
 
-/* NULL until is_media() has been TRUE. */
+/* NULL until is_media() or media_load_module() has been TRUE. */
 extern const ContainerModule *containers;
+gboolean media_load_module (GError **error);
 
 /* Whether the path is a regular file with video or sound, and not a capture. */
 gboolean is_media (const gchar *path);

@@ -42,6 +42,13 @@ note_complaint (void *source, int level, const char *format, va_list arguments)
   }
 }
 
+void
+libav_listen (void)
+{
+  av_log_set_callback (note_complaint);
+  *complaint = '\0';
+}
+
 gboolean
 libav_fail (GError **error, gint code, const gchar *format, ...)
 {
@@ -70,8 +77,7 @@ probe (const gchar *path, AVIOContext **io, const AVInputFormat **found)
 {
   g_autofree gchar *url = g_strconcat ("file:", path, NULL);
 
-  av_log_set_callback (note_complaint);
-  *complaint = '\0';
+  libav_listen ();
   skips_a_codec = FALSE;
   gint result = avio_open (io, url, AVIO_FLAG_READ);
   return result < 0 ? result
@@ -457,4 +463,6 @@ free_sample (Sample *sample)
 
 const ContainerModule flowsig_container_module = { recognizes, open_container,
   next_sample, free_sample, close_container, muxer_create, muxer_write,
-  muxer_finish, muxer_free };
+  muxer_finish, muxer_free, depayloader_create, depayloader_push,
+  depayloader_find_sets, depayloader_free, muxer_create_for_rtp,
+  muxer_write_frame };

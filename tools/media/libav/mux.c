@@ -7,18 +7,6 @@
 static const gchar muxers[] =
     "mp4,mov,ipod,matroska,webm,mpegts,flv,ogg,opus,ivf,h264,hevc,adts";
 
-struct _Muxer
-{
-  const Demuxer *source;
-  AVFormatContext *context;
-  gchar *name;
-  gint64 start;
-  /* For each of the source's tracks, or NULL if it is not copied. */
-  AVStream *streams[CONTAINER_MAX_TRACKS];
-  gint64 decode_times[CONTAINER_MAX_TRACKS];
-  guint n_tracks;
-};
-
 /* MP4's muxer makes these again, from the timecode and the chapters. */
 static gboolean
 is_made_from_metadata (const Demuxer *source, const AVStream *stream)
