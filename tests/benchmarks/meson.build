@@ -37,6 +37,11 @@ benchmark('large-capture', python,
   args: ['-B', files('large_capture.py'), flowsig_command],
   timeout: 1500)
 
+benchmark('large-export', python,
+  args: ['-B', files('large_export.py'), flowsig_command],
+  depends: media_module,
+  timeout: 900)
+
 benchmark('library',
   executable('library', 'library.c',
     dependencies: [test_support_dep, flowsig_dep, crypto_dep]),

@@ -5,6 +5,7 @@ fuzz_targets = {
   'keys': ['flowsig_read_key_file', 'flowsig_module_for_location',
     'flowsig_item_unlocks_within'],
   'packets': ['flowsig_key_verify', 'flowsig_key_verify_levels'],
+  'payloads': [],
   'pieces': [],
   'stream': [],
   'tracks': ['flowsig_key_verify_levels'],
@@ -30,10 +31,15 @@ foreach name, replaced : fuzz_targets
   if name == 'group' and not have_groups
     continue
   endif
+  # The media module is linked in, so that its code is fuzzed too.
+  has_libav = name == 'payloads' and avformat_dep.found()
+  deps = has_libav ? fuzz_deps + libav_deps : fuzz_deps
   # Declared in every build, so that clang-tidy knows how to read it.
   code = static_library('fuzz-' + name, name + '.c',
+    has_libav ? libav_sources : [],
+    c_args: '-DHAVE_LIBAV=@0@'.format(has_libav.to_int()),
     include_directories: fuzz_include,
-    dependencies: fuzz_deps,
+    dependencies: deps,
     build_by_default: false)
   if get_option('fuzzers')
     link_args = ['-fsanitize=fuzzer']
@@ -41,7 +47,7 @@ foreach name, replaced : fuzz_targets
       link_args += '-Wl,--wrap=' + function
     endforeach
     fuzzers += executable(name, link_whole: [code, fuzz_support],
-      link_args: link_args, dependencies: fuzz_deps)
+      link_args: link_args, dependencies: deps)
   endif
 endforeach
 if get_option('fuzzers')
