@@ -53,7 +53,10 @@ check_layers (gint link_type, Frame frame)
   Datagram datagram = { 0 };
   IpPacket packet;
 
-  frame.bytes = flowsig_slice_of (exact);
+  if (frame.bytes.size > 0)
+    frame.bytes = flowsig_slice_of (exact);
+  else
+    frame.bytes.data = "";
   frame.link_type = link_type;
   hides_rtp (frame.bytes);
   /* As what follows any header, whatever that would have to say. */
@@ -151,8 +154,8 @@ audit_file (const gchar *path, gboolean with_issuer, guint options)
     .contexts = options & 8
         ? (gchar *[]){ (gchar[]){ "other" }, (gchar[]){ "" }, NULL }
         : NULL,
-    .complete = options & 1,
-    .strict = options & 16,
+    .complete = (options & 1) != 0,
+    .strict = (options & 16) != 0,
     .keyring = with_issuer ? issuer : pinned,
     .chainings = G_MAXUINT };
   g_autoptr (Audit) audit =

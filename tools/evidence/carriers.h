@@ -19,7 +19,7 @@ void carriers_add (Carriers *self, Stream *stream, FlowsigPacket *packet,
 void carriers_prove (
     Carriers *self, FlowsigPacket *packet, const Datagram *datagram);
 
-void carriers_blame (Carriers *self, const BlockName *block);
+void carriers_blame (Carriers *self, const BlockName *name);
 
 /* Those that still wait are unproved. */
 void carriers_close (Carriers *self);
