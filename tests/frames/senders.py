@@ -11,6 +11,7 @@ from clips import QUIET_X265, ffmpeg, flowsig, launch, pattern
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 import pcaps
+import wrapping
 
 VIDEO_SSRC, SOUND_SSRC = 0x1111, 0x2222
 # Each video is 4 s of 25 frames, with a key frame every second.
@@ -113,6 +114,12 @@ def unsigned(*streams):
 def save(frames, name="call.pcap"):
     Path(name).write_bytes(pcaps.pcap(frames))
     return frames
+
+
+def over_rtsp(frames):
+    """The same packets as the segments of one connection, in a tunnel."""
+    data = b"".join(wrapping.interleaved(frame.data[42:]) for frame in frames)
+    return pcaps.timed(wrapping.segments(data), wrapping.vxlan)
 
 
 def load(name):

@@ -21,6 +21,7 @@ from senders import (
     in_sequence,
     later,
     load,
+    over_rtsp,
     pcaps,
     record,
     save,
@@ -104,6 +105,12 @@ class Codings(ExportTest):
                     self.assert_shows(pictures(name), f"out.{ending}")
                     self.assert_paced(times(f"out.{ending}"), 100)
                     self.assertEqual(len(times(f"out.{ending}", "a")), 201)
+
+    def test_from_rtsp_over_tcp_in_a_tunnel(self):
+        save(over_rtsp(record(send("h264"), send("opus"))))
+        export()
+        self.assert_shows(pictures("h264"))
+        self.assertEqual(len(times("out.mkv", "a")), 201)
 
     def test_sound_decodes_as_the_source_does(self):
         for name in ("opus", "pcmu", "pcma"):
