@@ -54,15 +54,14 @@ verify (const Rules *rules, GStrv paths, gboolean json, const gchar *html_path)
 {
   static const OutputKind page_kind = { "page", is_page };
   g_autoptr (GError) error = NULL;
-  g_autoptr (Output) page = NULL;
-
-  if (html_path &&
-      !(page = output_open (html_path, &page_kind, (const gchar *const *) paths,
-            g_strv_length (paths), &error)))
-    return complain ("%s", error->message);
-
   g_autoptr (Report) report = examine (rules, paths, &error);
-  if (!report)
+  /* Only now, or its draft could be taken for part of a folder's recording. */
+  g_autoptr (Output) page = report && html_path
+      ? output_open (html_path, &page_kind, (const gchar *const *) paths,
+            g_strv_length (paths), &error)
+      : NULL;
+
+  if (!report || (html_path && !page))
     return complain ("%s", error->message);
 
 #if HAVE_JSON_GLIB

@@ -125,6 +125,12 @@ class Runs(RecordingTest):
             report = self.verify(both + extra, 1, "--complete")
             self.assert_counts(report, verified=300, duplicated=1)
 
+    def test_nor_is_a_replay_from_another_port(self):
+        for chaining in CHAININGS:
+            frames = self.run_at(0, "--chaining", chaining, count=300)
+            with self.subTest(chaining):
+                self.assert_edited(frames + sent_to(5004, frames, 41000), "duplicated")
+
     def test_contexts(self):
         contexts = ("--context=a", "--context=b", "--context=")
         for chaining in CHAININGS:

@@ -365,8 +365,10 @@ ledger_record (Ledger *ledger, const Arrival *arrival, gboolean *is_copy)
     settle_lowest (ledger, account);
   extend_run (account, place);
 
+  /* A stream of old copies would set its own horizon. */
+  gint64 horizon = *is_copy ? G_MAXINT64 : arrival->horizon;
   gboolean is_late =
-      MIN (account->top_time, arrival->horizon) - place->time > MAX_LATENESS;
+      MIN (account->top_time, horizon) - place->time > MAX_LATENESS;
   if ((*is_copy && is_late) ||
       !add_to_path (ledger, account, arrival, !*is_copy))
     return KIND_DUPLICATED;

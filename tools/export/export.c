@@ -238,7 +238,8 @@ find_ending (const gchar *path)
   return NULL;
 }
 
-static gboolean export(
+static gboolean
+write_file (
     Choice *choice, const gchar *sdp_path, const gchar *out, GError **error)
 {
   g_autofree gchar *sdp = sdp_path ? sdp_load (sdp_path, error) : NULL;
@@ -291,7 +292,7 @@ command_export (gint argc, gchar **argv)
                      "call.pcap call.mkv'");
   if (!choice_prepare (&choice, argv + 1, (guint) argc - 1, &error) ||
       !rules_prepare (&choice.rules, &error) ||
-      !export(&choice, sdp, argv[argc - 1], &error))
+      !write_file (&choice, sdp, argv[argc - 1], &error))
     return complain ("%s", error->message);
   return choice.report->outcome == OUTCOME_NOT_AUTHENTIC ? EXIT_NOT_AUTHENTIC
                                                          : EXIT_SUCCESS;
