@@ -153,7 +153,7 @@ class Runs(RecordingTest):
             resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2)
 
         plain = (
-            ip_udp(rtp(seq, 1), ports=(port, 5004))
+            ip_udp(rtp(seq, 1, ssrc=port), ports=(port, 5004))
             for seq in range(13)
             for port in range(10000, 14200)
         )

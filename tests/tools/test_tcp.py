@@ -29,6 +29,11 @@ class Tcp(RecordingTest):
         self.rtsp = b"".join(map(interleaved, self.packets))
         self.size = len(self.rtsp) // COUNT
 
+    def with_seeded_ends(self, rng):
+        """Part of a packet may pass for a whole one, and signatures have no seed."""
+        ends = [rtp(0, 0) + rng.randbytes(self.size - 16) for _ in range(2)]
+        return [ends[0], *self.packets[1:-1], ends[1]]
+
     def test_any_cuts_order_and_repeats(self):
         for seed in range(18):
             rng = random.Random(seed)
@@ -49,8 +54,8 @@ class Tcp(RecordingTest):
         for seed in range(45):
             rng = random.Random(seed)
             name, frame = list(FRAMINGS.items())[seed % 3]
-            units = [frame(packet) for packet in self.packets]
-            start, end = (rng.randrange(1, len(units[0])) for _ in range(2))
+            units = [frame(packet) for packet in self.with_seeded_ends(rng)]
+            start, end = (rng.randrange(5, len(units[0])) for _ in range(2))
             data = b"".join(units)[start:-end]
             with self.subTest(name, seed=seed):
                 report = self.verify(timed(segments(data, rng)), 0)
@@ -164,9 +169,17 @@ class Tcp(RecordingTest):
         self.verify([frame.snapped(54 + len(self.rtsp))], 2)
 
     def test_every_start_within_a_packet(self):
-        for start in range(0, self.size, 1 + self.size // 60):
-            self.verify(timed(segments(self.rtsp[start:])), 0)
-        self.verify(timed(segments(self.rtsp[2:])), 0)
+        packets = self.with_seeded_ends(random.Random(1))[:-1]
+        data = b"".join(map(interleaved, packets))
+        for start in (1, 2, 3, *range(4, self.size, self.size // 60)):
+            report = self.verify(timed(segments(data[start:])), 0)
+            self.assertEqual(report["verified"], COUNT - 2)
+
+    def test_a_length_at_the_start_counts_only_in_its_own_framing(self):
+        part = pcaps.rfc4571([rtp(7, 20, ssrc=9)]) + b"\xff" * 9
+        for name, frame in FRAMINGS.items():
+            data = part + b"".join(map(frame, self.packets))
+            self.verify(timed(segments(data)), 2 if name == "rfc-4571" else 0)
 
     def test_other_connections_do_not_mislead(self):
         rng = random.Random(3)

@@ -105,7 +105,9 @@ static void
 end_skipping (Deframer *self, gboolean is_at_edge)
 {
   gboolean holds_packet = self->rtsp_end <= self->position ||
-      (self->rfc_4571_end <= self->position && !self->was_rtsp);
+      (self->rfc_4571_end <= self->position &&
+          (self->last_framing == FRAMING_NONE ||
+              self->last_framing == FRAMING_RFC_4571));
   gboolean is_framed = self->has_packets || self->framing != FRAMING_NONE;
   Leftovers *leftovers = self->leftovers;
 
@@ -130,7 +132,7 @@ take_unit (Deframer *self, const Unit *unit)
   Mark mark = advance (self, unit->size, size > 0);
 
   if (size == 0) {
-    self->has_messages |= self->was_rtsp && !unit->packet.data;
+    self->has_messages |= self->framing == FRAMING_RTSP && !unit->packet.data;
     stretches_add (
         &self->leftovers->other, (Stretches){ 1, mark.n_frames, mark.frame });
     return;
@@ -164,8 +166,7 @@ choose_framing (Deframer *self, FlowsigSlice rest, gboolean is_all)
             (unit.channel == 0 || has_rtp_version (unit.packet));
     }
     if (answer == ANSWER_YES) {
-      self->framing = framing;
-      self->was_rtsp = framing == FRAMING_RTSP;
+      self->framing = self->last_framing = framing;
       return answer;
     }
     if (answer == ANSWER_WAIT && !is_all)

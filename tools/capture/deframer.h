@@ -27,7 +27,7 @@ typedef struct
   gboolean is_opening;
   gboolean has_packets;
   gboolean has_messages;
-  gboolean was_rtsp;
+  Framing last_framing;
   /* The start of the last segment, in case it is RTP without any framing. */
   guint8 last_start[RTP_HEADER_SIZE];
 
