@@ -122,7 +122,8 @@ alter (GBytes *packet, gsize offset, guint32 value)
 {
   GByteArray *copy = g_bytes_unref_to_array (g_bytes_ref (packet));
 
-  GST_WRITE_UINT32_BE (copy->data + offset, value);
+  value = GUINT32_TO_BE (value);
+  memcpy (copy->data + offset, &value, sizeof value);
   return g_byte_array_free_to_bytes (copy);
 }
 
