@@ -9,6 +9,9 @@
 #define DAY (24 * HOUR)
 #define BLOCK 4
 #define REVOKED "certificate revoked"
+/* OpenSSL words it differently from version to version. */
+#define NOT_YET_VALID \
+  X509_verify_cert_error_string (X509_V_ERR_CERT_NOT_YET_VALID)
 #define N_CHAININGS (FLOWSIG_CHAINING_ONE_TIME_CHAIN + 1)
 /* Up to EMSS. The others find their keys as it does. */
 #define N_QUICK (FLOWSIG_CHAINING_EMSS + 1)
@@ -250,10 +253,10 @@ test_certificate_dates (void)
   g_assert_true (
       flowsig_keyring_load_issuers (keyring, TEST_CERT_FILE (old), NULL));
   g_autoptr (FlowsigVerifier) verifier = verifier_new (keyring);
-  check (verifier, brief, old, -2 * DAY, "certificate is not yet valid");
+  check (verifier, brief, old, -2 * DAY, NOT_YET_VALID);
   check (verifier, brief, old, 3 * HOUR + 1, "certificate has expired");
   check (verifier, brief, old, 3 * HOUR - 1, NULL);
-  check (verifier, brief, old, 9, "certificate is not yet valid");
+  check (verifier, brief, old, 9, NOT_YET_VALID);
   check (verifier, brief, old, 10, NULL);
 }
 
@@ -334,8 +337,7 @@ test_cost (void)
   for (glong i = 0; i < 20; i++) {
     check (verifier, brief, fleet->site, 3 * HOUR - i, REVOKED);
     check (verifier, brief, fleet->site, -i, NULL);
-    check (verifier, brief, fleet->site, -2 * DAY - i,
-        "certificate is not yet valid");
+    check (verifier, brief, fleet->site, -2 * DAY - i, NOT_YET_VALID);
     first_round = i == 0 ? chain_checks : first_round;
   }
   g_assert_cmpuint (first_round, >, 0);
@@ -422,7 +424,8 @@ test_live (void)
   g_autoptr (FlowsigVerifier) verifier =
       verifier_new (trust_root (LATER_CRL (fleet->site), NULL));
 
-  check (verifier, fleet->gate, fleet->site, 0, "CRL is not yet valid");
+  check (verifier, fleet->gate, fleet->site, 0,
+      X509_verify_cert_error_string (X509_V_ERR_CRL_NOT_YET_VALID));
   check_around (trust_root (retired, NULL), fleet->site, HOUR, REVOKED);
   check_around (pin_gate (retired), NULL, HOUR, REVOKED);
 }
