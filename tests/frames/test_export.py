@@ -160,6 +160,16 @@ class Codings(ExportTest):
         record(packets)
         self.assertNotIn("SDP", export("--sdp sdp"))
 
+    def test_escaped_sei_is_not_taken_for_a_recovery_point(self):
+        packets = list(send("h264"))
+        at = next(i for i, p in enumerate(packets) if p.frame == 60)
+        header = b"\x80\x60" + packets[at].data[2:12]
+        sei = b"\6\5\x1a" + b"u" * 16 + b"\0\0\3" * 3 + b"\1\6\1\x80\x80"
+        packets.insert(at, packets[at]._replace(data=header + sei))
+        record(in_sequence(packets))
+        export("--from 2.5")
+        self.assert_shows(pictures("h264")[2 * GOP :])
+
     def test_frame_proofs_survive(self):
         Path("sdp").write_text(AAC + "m=video 0 RTP/AVP 96\na=rtpmap:96 H265/90000\n")
         for video, sound, options, endings in (

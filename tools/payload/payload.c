@@ -5,6 +5,7 @@
 #include "capture/flow.h"
 
 #define SEI_RECOVERY_POINT 6
+#define MAX_SEI_READ 1024
 #define MAX_OPUS_DURATION 5760
 
 const CodingInfo codings[N_CODINGS] = {
@@ -45,8 +46,15 @@ rtp_parse (FlowsigSlice packet, Rtp *rtp)
 
 /* An open GOP starts at a recovery point whose count is 0. */
 static gboolean
-recovers_at_once (const guint8 *sei, gsize size)
+recovers_at_once (const guint8 *escaped, gsize escaped_size)
 {
+  guint8 sei[MAX_SEI_READ];
+  gsize size = 0;
+
+  /* The messages' sizes leave out the bytes that prevent start codes. */
+  for (gsize i = 0; i < escaped_size && size < sizeof sei; i++)
+    if (i < 2 || escaped[i] != 3 || escaped[i - 1] != 0 || escaped[i - 2] != 0)
+      sei[size++] = escaped[i];
   for (gsize at = 0; at + 2 < size && sei[at] != 0xff && sei[at + 1] != 0xff;
        at += 2 + sei[at + 1])
     if (sei[at] == SEI_RECOVERY_POINT)
