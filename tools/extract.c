@@ -138,7 +138,7 @@ want_in_time (const Scanned *packet, gpointer user_data)
     return WANT_IN_TIME;
 
   const Start *start = &feed_get_reading (feed)->start;
-  guint64 position = scanned_get_position (packet);
+  guint64 position = place_get_position (&packet->peek->place);
   return position >= start->position || rtp.timestamp == start->timestamp ||
           (position >= start->sets_position &&
               payload_read (feed->coding, rtp.payload) & PAYLOAD_SET)

@@ -53,6 +53,7 @@ evidence_sources = files(
   'evidence/text.c',
   'evidence/timeline.c',
   'evidence/traffic.c',
+  'evidence/verdicts.c',
   'evidence/verifiers.c',
 )
 

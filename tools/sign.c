@@ -123,7 +123,7 @@ sign_frames (CaptureReader *reader, Signing *signing, GError **error)
 
 /* Returns whether all that may be RTP was signed. */
 static gboolean
-report_leftovers (const Tally *tallies, CaptureReader *reader)
+report_leftovers (const Stretches *tallies, CaptureReader *reader)
 {
   const CaptureStatus *status = capture_reader_get_status (reader);
   Stretches hidden =
@@ -181,7 +181,7 @@ sign_file (const Options *options, const gchar *in, const gchar *out)
   if (is_media (in))
     return media_sign (&options->settings, inputs, G_N_ELEMENTS (inputs), out);
 
-  Tally tallies[N_FATES] = { 0 };
+  Stretches tallies[N_FATES] = { 0 };
   g_autoptr (GError) error = NULL;
   g_autoptr (CaptureReader) reader = capture_reader_open (in, &error);
   g_autoptr (CaptureWriter) writer = reader

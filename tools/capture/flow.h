@@ -35,6 +35,12 @@ has_rtp_version (FlowsigSlice bytes)
   return bytes.size > 0 && *(const guint8 *) bytes.data >> 6 == 2;
 }
 
+static inline gboolean
+starts_as_rtp (FlowsigSlice bytes)
+{
+  return bytes.size >= RTP_HEADER_SIZE && has_rtp_version (bytes);
+}
+
 /* DNS, NetBIOS, mDNS and LLMNR. */
 gboolean flow_uses_name_port (const Flow *flow);
 /* FALSE for a name look-up. */

@@ -43,6 +43,12 @@ typedef struct
   guint8 *suspects;
 } Leftovers;
 
+static inline Stretches
+frames_of (const Datagram *datagram)
+{
+  return (Stretches){ 1, datagram->n_frames, datagram->frame };
+}
+
 void stretches_add (Stretches *to, Stretches more);
 Stretches leftovers_sum_unreadable (const Leftovers *self);
 

@@ -29,6 +29,13 @@ typedef struct
   FlowsigKey *signer;
 } Place;
 
+/* Rises in the order of signing, within a run. */
+static inline guint64
+place_get_position (const Place *place)
+{
+  return (guint64) place->block.counter << 16 | place->index;
+}
+
 /* FALSE if the packet has no readable proof. */
 gboolean place_of (const FlowsigPacket *packet, Place *place);
 

@@ -65,8 +65,7 @@ capture_reader_free (CaptureReader *reader)
 static void
 leave_over (Stretches *stretches, const Datagram *datagram)
 {
-  stretches_add (
-      stretches, (Stretches){ 1, datagram->n_frames, datagram->frame });
+  stretches_add (stretches, frames_of (datagram));
 }
 
 /* Returns whether there is a frame within to go on with. */

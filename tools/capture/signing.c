@@ -32,7 +32,7 @@ typedef struct
   GList active_link;
   /* Until then: the jobs that wait, and those that could wait no longer. */
   GQueue candidates;
-  Tally strays;
+  Stretches strays;
 } Sender;
 
 /* A datagram that may be RTP. Its frames share it. */
@@ -69,7 +69,7 @@ struct _Signing
 {
   const SignSettings *settings;
   CaptureWriter *writer;
-  Tally *tallies;
+  Stretches *tallies;
 
   GHashTable *senders;
   /* Least lately heard first. Apart, so that noise cannot displace RTP. */
@@ -93,15 +93,6 @@ struct _Signing
 };
 
 static void
-add_to_tally (Tally *tally, Tally more)
-{
-  if (more.count > 0 &&
-      (tally->count == 0 || more.first_frame < tally->first_frame))
-    tally->first_frame = more.first_frame;
-  tally->count += more.count;
-}
-
-static void
 job_clear (gpointer job)
 {
   g_clear_pointer (&((Job *) job)->bytes, g_byte_array_unref);
@@ -116,11 +107,11 @@ job_unref (Job *job)
 }
 
 static void
-settle (Job *job, Tally *tally)
+settle (Job *job, Stretches *tally)
 {
   job->settled = TRUE;
   job->sender = NULL;
-  add_to_tally (tally, (Tally){ 1, job->frame });
+  stretches_add (tally, (Stretches){ 1, .first_frame = job->frame });
   if (!job->is_signed)
     job_clear (job);
 }
@@ -146,8 +137,8 @@ sender_free (gpointer data)
 }
 
 Signing *
-signing_new (
-    const SignSettings *settings, CaptureWriter *writer, Tally tallies[N_FATES])
+signing_new (const SignSettings *settings, CaptureWriter *writer,
+    Stretches tallies[N_FATES])
 {
   Signing *self = g_new0 (Signing, 1);
 
@@ -371,8 +362,8 @@ start_signing (Signing *self, Sender *sender, GError **error)
   sender->signer = signer;
   g_queue_unlink (&self->others, &sender->link);
   g_queue_push_tail_link (&self->with_signer, &sender->link);
-  add_to_tally (&self->tallies[FATE_TOO_EARLY], sender->strays);
-  sender->strays = (Tally){ 0 };
+  stretches_add (&self->tallies[FATE_TOO_EARLY], sender->strays);
+  sender->strays = (Stretches){ 0 };
   return TRUE;
 }
 
@@ -393,7 +384,7 @@ limit_senders (
 
     while (sender->candidates.length > 0)
       settle_stray (self, sender);
-    add_to_tally (&self->tallies[FATE_STRAY], sender->strays);
+    stretches_add (&self->tallies[FATE_STRAY], sender->strays);
     g_hash_table_remove (self->senders, &sender->flow);
   }
   return TRUE;
@@ -457,9 +448,9 @@ take_datagram (Signing *self, Job *job, const Record *record, GError **error)
   if (sender->signer && is_linked (self) && !record->is_wrapped)
     envelope_copy_from (&sender->envelope, record);
   if (job->settled) {
-    add_to_tally (
+    stretches_add (
         sender->signer ? &self->tallies[FATE_TOO_EARLY] : &sender->strays,
-        (Tally){ 1, record->datagram.frame });
+        (Stretches){ 1, .first_frame = record->datagram.frame });
   } else {
     fill_job (job, record);
     job->sender = sender;
@@ -505,8 +496,8 @@ apply_signature (Signing *self, Waiting *waiting)
     waiting->frame = (Frame){ part, part.size, waiting->frame.nanoseconds,
       waiting->frame.link_type };
   else if (!rewrite_frame (&waiting->frame, ip, part, FALSE, self->scratch))
-    add_to_tally (
-        &self->tallies[FATE_TOO_LARGE], (Tally){ 1, waiting->job->frame });
+    stretches_add (&self->tallies[FATE_TOO_LARGE],
+        (Stretches){ 1, .first_frame = waiting->job->frame });
 }
 
 static gboolean
@@ -569,8 +560,8 @@ signing_add (Signing *self, const Record *record, GError **error)
   /* Too little of it is left to tell whether it is RTP. */
   if (record->datagram.truncated &&
       record->datagram.payload.size < RTP_HEADER_SIZE)
-    add_to_tally (
-        &self->tallies[FATE_TRUNCATED], (Tally){ 1, record->datagram.frame });
+    stretches_add (&self->tallies[FATE_TRUNCATED],
+        (Stretches){ 1, .first_frame = record->datagram.frame });
 
   if (record->fragment_serial)
     waiting->job = job_of_fragment (self, record->fragment_serial);

@@ -2,6 +2,7 @@
 /* Signs the RTP among a capture's frames, and keeps them in their order. */
 #pragma once
 
+#include "capture/leftovers.h"
 #include "capture/record.h"
 #include "capture/writer.h"
 
@@ -40,17 +41,11 @@ typedef enum
   N_FATES,
 } Fate;
 
-typedef struct
-{
-  guint64 count;
-  guint64 first_frame;
-} Tally;
-
 typedef struct _Signing Signing;
 
 /* Borrows its arguments, and counts into `tallies`. */
 Signing *signing_new (const SignSettings *settings, CaptureWriter *writer,
-    Tally tallies[N_FATES]);
+    Stretches tallies[N_FATES]);
 void signing_free (Signing *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Signing, signing_free)
 

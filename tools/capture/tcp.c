@@ -74,12 +74,6 @@ connections_free (Connections *self)
   g_free (self);
 }
 
-static Stretches
-frames_of (const Datagram *segment)
-{
-  return (Stretches){ 1, segment->n_frames, segment->frame };
-}
-
 /* Receivers differ on which of two versions of a byte they take. A keep-alive
  * repeats one byte, with any value. */
 static gboolean

@@ -35,14 +35,6 @@ scanned_is_rtcp (const Scanned *packet)
       may_be_rtcp (packet->record->datagram.payload);
 }
 
-guint64
-scanned_get_position (const Scanned *packet)
-{
-  const Place *place = &packet->peek->place;
-
-  return (guint64) place->block.counter << 16 | place->index;
-}
-
 static void
 note_time (Scan *scan, gint64 time)
 {

@@ -63,5 +63,3 @@ gboolean scan_explain_empty (const Scan *scan, GError **error);
 
 /* RTP with a marker and a payload type from 64 to 95 is signed as RTCP is. */
 gboolean scanned_is_rtcp (const Scanned *packet);
-/* Rises in the order of signing, within a run. */
-guint64 scanned_get_position (const Scanned *packet);

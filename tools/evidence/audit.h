@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Checks each datagram of a capture, and gathers the results. */
+/* Sorts each datagram of a capture into its class, and gathers the results. */
 #pragma once
 
 #include "evidence/report.h"

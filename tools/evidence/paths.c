@@ -115,8 +115,7 @@ paths_add (Paths *self, guint run, guint64 source, const Arrival *arrival,
 {
   Key key = { run, source, arrival->stream };
   Path *path = g_hash_table_lookup (self->table, &key);
-  guint64 place =
-      (guint64) arrival->place.block.counter << 16 | arrival->place.index;
+  guint64 place = place_get_position (&arrival->place);
 
   if (!path)
     path = add_path (self, key, arrival);

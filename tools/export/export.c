@@ -106,7 +106,8 @@ add_packet (const Scanned *scanned, gpointer user_data, GError **error)
 {
   Export *self = user_data;
   g_autoptr (GBytes) data = NULL;
-  Sorted packet = { .position = scanned_get_position (scanned), scanned->time };
+  Sorted packet = { .position = place_get_position (&scanned->peek->place),
+    scanned->time };
 
   packet.feed = survey_find (self->plan->survey, scanned, &data, &packet.rtp);
   packet.data = data;

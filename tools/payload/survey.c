@@ -98,7 +98,7 @@ static void
 note_packet (
     Feed *feed, const Scanned *packet, const Rtp *rtp, gboolean is_early)
 {
-  guint64 position = scanned_get_position (packet);
+  guint64 position = place_get_position (&packet->peek->place);
   gboolean is_first = feed->n_packets++ == 0;
   gboolean is_newest = is_first || position > feed->position;
   gint advance = is_first ? G_MAXINT : (gint16) (rtp->seq - feed->seq);

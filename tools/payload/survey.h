@@ -8,7 +8,7 @@
 #define MAX_FEEDS 1024
 #define MAX_REORDERING 16
 
-/* A key frame. Positions are scanned_get_position()'s. */
+/* A key frame. Positions are place_get_position()'s. */
 typedef struct
 {
   gboolean is_found;
