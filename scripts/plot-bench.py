@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Draws the plots of docs/wong-lam.md from the output of `flowsig bench --json`."""
+"""Draws the plots of docs/performance.md from the output of `flowsig bench --json`."""
 
 from pathlib import Path
 

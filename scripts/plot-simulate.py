@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Draws a plot of docs/low-overhead.md from `flowsig simulate --json`, run with or
+"""Draws a plot of docs/performance.md from `flowsig simulate --json`, run with or
 without --delivery."""
 
 from pathlib import Path

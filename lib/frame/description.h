@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What a frame's proof says about it. docs/wire-format-frames.md defines each
+/* What a frame's proof says about it. docs/wire-format.md defines each
  * member. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A group's messages, as docs/group-agreement.md defines them. */
+/* A group's messages, as docs/conferences.md defines them. */
 #pragma once
 
 #include "group/protocol.h"

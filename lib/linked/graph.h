@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The linked modes differ only in their edges: which packets carry the hash of
  * which. The hashes that no packet can carry go into the signed record.
- * docs/low-overhead.md defines each mode. */
+ * docs/wire-format.md defines each mode. */
 #pragma once
 
 #include "core/proof.h"

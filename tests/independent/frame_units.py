@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Frame proofs, and the units of each codec, from docs/wire-format-frames.md alone.
+"""Frame proofs, and the units of each codec, from docs/wire-format.md alone.
 
 Change it only to follow the page, never to follow the library.
 """

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""A verifier of coded frames, written from docs/wire-format-frames.md alone.
+"""A verifier of coded frames, written from docs/wire-format.md alone.
 
 Change it only to follow the page, never to follow the library. It sets no limit
 on age, and never forgets a run.

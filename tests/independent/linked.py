@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""A verifier for short sequences, written from docs/wire-format-linked.md.
+"""A verifier for short sequences, written from docs/wire-format.md.
 
 Change it only to follow the page, never to follow the library.
 """

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Prints tests/vectors/frames.json, from docs/wire-format-frames.md alone.
+"""Prints tests/vectors/frames.json, from docs/wire-format.md alone.
 
 Frames are built and signed here, so that a description can break a rule under a
 valid signature. Each result is stated here too, and is not taken from a verifier.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""flowsig bench group: its counts against the formulas of docs/group-protocols.md."""
+"""flowsig bench group: its counts against the formulas of docs/performance.md."""
 
 import json
 import math

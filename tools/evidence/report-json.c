@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The report for programs. docs/evidence.md lists the members. */
+/* The report for programs. docs/command.md lists the members. */
 #include "capture/flow.h"
 #include "evidence/report.h"
 #include "json.h"

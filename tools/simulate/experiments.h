@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The experiments of the survey that docs/low-overhead.md follows. Each adds
+/* The experiments of the survey that docs/performance.md follows. Each adds
  * its results at the trial's loss to `tables`. */
 #pragma once
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// The report. Its members are those of 'flowsig verify --json --complete', in docs/media-files.md.
+// The report. Its members are those of 'flowsig verify --json --complete', in docs/command.md.
 
 export const FAILURES = [
   "altered",

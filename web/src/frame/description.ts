@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// What a frame's proof says about it. docs/wire-format-frames.md defines each member.
+// What a frame's proof says about it. docs/wire-format.md defines each member.
 import { type Bytes, EMPTY, hex, need, Reader, unlessDamaged } from "../bytes.js";
 import { type Proof, readFields, readProof } from "../proof/proof.js";
 

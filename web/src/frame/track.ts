@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// A frame's way through a verifier, as docs/wire-format-frames.md gives it.
+// A frame's way through a verifier, as docs/wire-format.md gives it.
 import { type Bytes, need, unlessDamaged } from "../bytes.js";
 import { aac } from "../codec/aac.js";
 import { type Codec, type DecoderConfig, type Framing, MAX_CONFIG_SEI } from "../codec/codec.js";
