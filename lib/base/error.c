@@ -3,6 +3,13 @@
 
 #include <openssl/err.h>
 
+/**
+ * flowsig_error_quark:
+ *
+ * Gives the domain of the library's errors. In C, write `FLOWSIG_ERROR`.
+ *
+ * Returns: the domain whose codes are #FlowsigError
+ */
 GQuark
 flowsig_error_quark (void)
 {

@@ -9,6 +9,8 @@ G_DEFINE_BOXED_TYPE (
  * flowsig_verdict_get_name:
  * @verdict: a verdict
  *
+ * Names a verdict, as messages and reports do.
+ *
  * Returns: a name such as "authentic" or "bad-signature"
  */
 const gchar *
@@ -38,6 +40,8 @@ flowsig_verdict_get_name (FlowsigVerdict verdict)
  * flowsig_packet_get_signer:
  * @packet: a packet
  *
+ * Tells who signed the packet.
+ *
  * Returns: (transfer none) (nullable): the key that signed the packet, or %NULL
  *   if it is neither authentic nor provisional
  */
@@ -51,7 +55,8 @@ flowsig_packet_get_signer (const FlowsigPacket *packet)
  * flowsig_packet_get_time:
  * @packet: a packet
  *
- * Unless the packet is authentic, this is only what its proof claims.
+ * Gives the date on the packet's block. Unless the packet is authentic,
+ * this is only what its proof claims.
  *
  * Returns: the signed time in microseconds since 1970 UTC, or -1 if there is
  *   none to read
@@ -68,6 +73,8 @@ flowsig_packet_get_time (const FlowsigPacket *packet)
  * flowsig_packet_get_key_hint:
  * @packet: a packet
  *
+ * Tells which key the proof names. Anyone can name any key.
+ *
  * Returns: the first four bytes of the fingerprint that the proof names, or 0
  *   without a readable proof
  */
@@ -80,6 +87,8 @@ flowsig_packet_get_key_hint (const FlowsigPacket *packet)
 /**
  * flowsig_packet_get_carriage:
  * @packet: a packet
+ *
+ * Tells how the packet carries its proof.
  *
  * Returns: where the proof travels; %FLOWSIG_CARRIAGE_DETACHED also when there
  *   is no readable proof
@@ -94,6 +103,8 @@ flowsig_packet_get_carriage (const FlowsigPacket *packet)
  * flowsig_packet_get_ssrc:
  * @packet: a packet
  *
+ * Tells which source the packet names.
+ *
  * Returns: the SSRC of an RTP packet or of an RTCP packet's sender, 0 for a
  *   frame, or -1
  */
@@ -106,6 +117,8 @@ flowsig_packet_get_ssrc (const FlowsigPacket *packet)
 /**
  * flowsig_packet_is_linked:
  * @packet: a packet
+ *
+ * Tells whether the packet is in a linked mode.
  *
  * Returns: whether its proof needs other packets, so that a verifier may hold
  *   it; %FALSE if it was refused for its chaining
@@ -120,6 +133,8 @@ flowsig_packet_is_linked (const FlowsigPacket *packet)
  * flowsig_packet_is_late:
  * @packet: a packet
  *
+ * Tells a late packet from one that is known to be a copy.
+ *
  * Returns: whether it counts as replayed only because it is too far behind its
  *   signer's newest to tell; a longer replay window might have passed it
  */
@@ -133,7 +148,8 @@ flowsig_packet_is_late (const FlowsigPacket *packet)
  * flowsig_packet_is_revoked:
  * @packet: a packet
  *
- * The packet's signature is not checked, so anyone may have made it.
+ * Tells a revoked key from others that are unknown. The packet's signature is
+ * not checked, so anyone may have made it.
  *
  * Returns: whether its key is unknown because a list revokes the key's
  *   certificate, or an issuer's
@@ -149,6 +165,8 @@ flowsig_packet_is_revoked (const FlowsigPacket *packet)
  * flowsig_packet_is_rtcp:
  * @packet: a packet
  *
+ * Tells RTCP from RTP.
+ *
  * Returns: whether it is RTCP, by the rule of RFC 5761
  */
 gboolean
@@ -160,6 +178,8 @@ flowsig_packet_is_rtcp (const FlowsigPacket *packet)
 /**
  * flowsig_packet_get_certificate_problem:
  * @packet: a packet whose key is unknown
+ *
+ * Explains an unknown key that has sent a certificate chain.
  *
  * Returns: (nullable): why the chain that came with its key hint was refused,
  * in English, or %NULL if none has come
@@ -174,9 +194,9 @@ flowsig_packet_get_certificate_problem (const FlowsigPacket *packet)
  * flowsig_packet_dup_data:
  * @packet: a packet
  *
- * From a signer, this is the signed packet. From a verifier, it is the packet
- * without its proof, whatever the verdict, or the input as it came if no proof
- * with a readable header was found.
+ * Copies the packet. From a signer, this is the signed packet. From a verifier,
+ * it is the packet without its proof, whatever the verdict, or the input as it
+ * came if no proof with a readable header was found.
  *
  * Returns: (transfer full): a copy of the packet's bytes
  */
@@ -200,6 +220,8 @@ flowsig_packet_dup_data (const FlowsigPacket *packet)
  * flowsig_packet_dup_proof:
  * @packet: a packet
  *
+ * Copies the proof that flowsig_verifier_push_detached() needs.
+ *
  * Returns: (transfer full) (nullable): the proof, if it is detached
  */
 GBytes *
@@ -211,6 +233,8 @@ flowsig_packet_dup_proof (const FlowsigPacket *packet)
 /**
  * flowsig_packet_get_user_data: (skip)
  * @packet: a packet
+ *
+ * Finds the caller's own data for a packet that was pushed as slices.
  *
  * Returns: the pointer that was pushed with its slices; %NULL for a signer's
  *   carrier
@@ -250,7 +274,8 @@ flowsig_packet_get_parts (const FlowsigPacket *packet, FlowsigSlice *head,
  * @index: (out): the packet's number in that block
  * @count: (out): the block's packets; 0 until a linked packet is proved
  *
- * Unless the packet is authentic, this is only what its proof claims.
+ * Tells where the packet stands in its signer's run. Unless the packet is
+ * authentic, this is only what its proof claims.
  *
  * Returns: %FALSE, with four zeros, if it has no readable proof
  */
@@ -272,6 +297,8 @@ flowsig_packet_get_place (const FlowsigPacket *packet, guint32 *instance,
  * flowsig_packet_get_hash_size:
  * @packet: a packet from a verifier
  *
+ * Tells how long the proof's hashes are.
+ *
  * Returns: the bytes in each hash of its proof, or 0 without a readable proof
  */
 guint
@@ -283,6 +310,8 @@ flowsig_packet_get_hash_size (const FlowsigPacket *packet)
 /**
  * flowsig_packet_dup_pieces:
  * @packet: a packet from a verifier
+ *
+ * Copies what flowsig_pieces_join() needs from this packet.
  *
  * Returns: (transfer full) (nullable): the pieces of a certificate chain that
  *   it carries, or %NULL

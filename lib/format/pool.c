@@ -198,6 +198,8 @@ room_used (const FlowsigPacket *packet)
  * flowsig_packet_ref:
  * @packet: a packet
  *
+ * Adds a reference.
+ *
  * Returns: (transfer full): @packet
  */
 FlowsigPacket *
@@ -211,8 +213,8 @@ flowsig_packet_ref (FlowsigPacket *packet)
  * flowsig_packet_unref:
  * @packet: (transfer full): a packet
  *
- * The last reference releases the bytes that were pushed. A packet may outlive
- * its signer or verifier, and may be released on any thread.
+ * Drops a reference. The last reference releases the bytes that were pushed. A
+ * packet may outlive its signer or verifier, and may be released on any thread.
  */
 void
 flowsig_packet_unref (FlowsigPacket *packet)

@@ -236,6 +236,8 @@ flowsig_rtp_guess_id (const FlowsigPacket *packet)
  * flowsig_packet_has_unsigned_values:
  * @packet: an authentic packet
  *
+ * Tells whether anyone could have changed a part of the packet.
+ *
  * Returns: whether it has a header extension that its signer declared mutable
  */
 gboolean

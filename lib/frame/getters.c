@@ -6,9 +6,9 @@
  * flowsig_packet_get_frame_flags:
  * @packet: a packet
  *
- * From a signer, a frame has at most %FLOWSIG_FRAME_START, %FLOWSIG_FRAME_IDR
- * and %FLOWSIG_FRAME_LAST. Unless it is authentic, those three are only what
- * its proof claims.
+ * Tells what to do with a frame. From a signer, a frame has at most
+ * %FLOWSIG_FRAME_START, %FLOWSIG_FRAME_IDR and %FLOWSIG_FRAME_LAST. Unless it
+ * is authentic, those three are only what its proof claims.
  *
  * Returns: its flags, or 0 if it is no frame
  */
@@ -23,6 +23,8 @@ flowsig_packet_get_frame_flags (const FlowsigPacket *packet)
  * @packet: a packet
  * @input: (out) (optional): which of the track's pushes, from 0, had the
  * frame's first slice
+ *
+ * Tells which track a frame was pushed to.
  *
  * Returns: (transfer none) (nullable): its track, or %NULL if it is no frame
  */
@@ -49,7 +51,8 @@ description_of (const FlowsigPacket *packet)
  * @number: (out): the frame's number in that run, in decoding order from 0
  * @time: (out): its presentation time, in microseconds since 1970 UTC
  *
- * Unless the frame is authentic, this is only what its proof claims.
+ * Tells where a frame stands in its track. Unless the frame is authentic, this
+ * is only what its proof claims.
  *
  * Returns: %FALSE, with three zeros, unless it is a frame with a proof
  */
@@ -95,8 +98,9 @@ flowsig_packet_get_recording (
  * @width: (out): of the picture, or 0 if the configuration does not say
  * @height: (out): likewise
  *
- * What a decoder or a muxer should get in place of the container's
- * configuration, which is not signed. It is empty where frames hold their own.
+ * Copies the configuration that was signed with a start. What a decoder or a
+ * muxer should get in place of the container's configuration, which is not
+ * signed. It is empty where frames hold their own.
  *
  * Returns: (transfer full) (nullable): the signed configuration, as
  *   flowsig_track_set_config() takes it; %NULL unless this is an authentic

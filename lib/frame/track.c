@@ -36,6 +36,8 @@ flowsig_track_init (FlowsigTrack *self)
  * flowsig_track_new:
  * @codec: its codec
  *
+ * Makes the state for one coded stream.
+ *
  * Returns: (transfer full): a track without a configuration
  */
 FlowsigTrack *
@@ -108,7 +110,8 @@ flowsig_track_set_config (FlowsigTrack *track, GBytes *config, GError **error)
  * @track: a verifier's track
  * @passing: which frames to pass; by default %FLOWSIG_PASSING_DECODABLE
  *
- * A verifier for recordings ignores this, since a player decodes all of a file.
+ * Chooses which frames get %FLOWSIG_FRAME_PASSES. A verifier for recordings
+ * ignores this, since a player decodes all of a file.
  */
 void
 flowsig_track_set_passing (FlowsigTrack *track, FlowsigPassing passing)

@@ -35,6 +35,8 @@ flowsig_epoch_has_member (const FlowsigEpoch *epoch, const FlowsigMemberId *id)
  * flowsig_epoch_ref:
  * @epoch: an epoch
  *
+ * Adds a reference.
+ *
  * Returns: (transfer full): @epoch
  */
 FlowsigEpoch *
@@ -56,6 +58,8 @@ epoch_clear (gpointer data)
 /**
  * flowsig_epoch_unref:
  * @epoch: (transfer full): an epoch
+ *
+ * Drops a reference. The last one wipes the secret.
  */
 void
 flowsig_epoch_unref (FlowsigEpoch *epoch)
@@ -66,6 +70,8 @@ flowsig_epoch_unref (FlowsigEpoch *epoch)
 /**
  * flowsig_epoch_get_number:
  * @epoch: an epoch
+ *
+ * Tells where the epoch stands in the group's history.
  *
  * Returns: a number from 1, above that of any member's last epoch; the two
  *   sides of a partition may reach the same
@@ -80,6 +86,8 @@ flowsig_epoch_get_number (const FlowsigEpoch *epoch)
  * flowsig_epoch_get_id:
  * @epoch: an epoch
  *
+ * Identifies the epoch, alike at every member.
+ *
  * Returns: (array fixed-size=32) (transfer none): bytes that no other epoch
  *   has, and that are no secret
  */
@@ -92,6 +100,8 @@ flowsig_epoch_get_id (const FlowsigEpoch *epoch)
 /**
  * flowsig_epoch_get_size:
  * @epoch: an epoch
+ *
+ * Counts the members.
  *
  * Returns: how many members it has
  */
@@ -106,6 +116,8 @@ flowsig_epoch_get_size (const FlowsigEpoch *epoch)
  * @epoch: an epoch
  * @index: a member's place, which is the same for all of them
  *
+ * Tells who a member is.
+ *
  * Returns: (transfer none): the key that the member signs with
  */
 FlowsigKey *
@@ -119,6 +131,8 @@ flowsig_epoch_get_member (const FlowsigEpoch *epoch, guint index)
 /**
  * flowsig_epoch_get_own_index:
  * @epoch: an epoch
+ *
+ * Finds this member among the others.
  *
  * Returns: the place of the member that it came from
  */
@@ -136,7 +150,8 @@ flowsig_epoch_get_own_index (const FlowsigEpoch *epoch)
  * @size: 1 to 1,024 bytes
  * @error: return location for an error
  *
- * Every member gets the same bytes, so they prove nothing about the sender.
+ * Derives a sender's key from the epoch's secret. Every member gets the same
+ * bytes, so they prove nothing about the sender.
  *
  * Returns: (transfer full): key material that is wiped when freed, or %NULL
  */

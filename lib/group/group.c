@@ -65,6 +65,8 @@ flowsig_group_init (FlowsigGroup *self)
  * @address: what the transport calls this process; it is no identity
  * @error: return location for an error
  *
+ * Makes one member of a group.
+ *
  * Returns: (transfer full): a member that waits for its first view, or %NULL
  */
 FlowsigGroup *
@@ -202,6 +204,8 @@ flowsig_group_refresh (FlowsigGroup *group, gint64 now)
  * @message: any bytes
  * @now: microseconds on a monotonic clock
  *
+ * Takes a message from the transport. Pop afterwards.
+ *
  * Returns: %FLOWSIG_VERDICT_AUTHENTIC if the message was used, unproved if it
  * is kept for later, stale if it belongs to another view or attempt, or why it
  *   was refused; all of this is only for statistics
@@ -224,7 +228,8 @@ flowsig_group_push (
  * @group: a group
  * @error: return location for an error
  *
- * Call it after every other call that takes the time, until it gives %NULL.
+ * Takes out a message to send. Call it after every other call that takes the
+ * time, until it gives %NULL.
  *
  * Returns: (transfer full) (nullable): the next message to multicast, or %NULL
  *   if there is none or the key cannot sign
@@ -246,6 +251,8 @@ flowsig_group_pop (FlowsigGroup *group, GError **error)
 /**
  * flowsig_group_get_deadline:
  * @group: a group
+ *
+ * Tells how long the member waits for the others.
  *
  * Returns: when to call flowsig_group_expire(), or -1 if nothing is awaited
  */
@@ -278,8 +285,9 @@ flowsig_group_expire (FlowsigGroup *group, gint64 now)
  * flowsig_group_get_epoch:
  * @group: a group
  *
- * An epoch stays through a join or a refresh, until the next is confirmed. It
- * is withdrawn as soon as one of its members is known to have gone.
+ * Gives the present epoch. An epoch stays through a join or a refresh, until
+ * the next is confirmed. It is withdrawn as soon as one of its members is known
+ * to have gone.
  *
  * Returns: (transfer none) (nullable): the epoch to encrypt under, or %NULL if
  *   nothing may be sent now
@@ -296,9 +304,10 @@ flowsig_group_get_epoch (FlowsigGroup *group)
  * flowsig_group_get_next_epoch:
  * @group: a group
  *
- * Be ready to decrypt under it before popping. Nobody encrypts under it until
- * all have confirmed it, so no packet then arrives ahead of its key. Others may
- * see it confirmed although this member never does.
+ * Gives the epoch that is about to begin. Be ready to decrypt under it before
+ * popping. Nobody encrypts under it until all have confirmed it, so no packet
+ * then arrives ahead of its key. Others may see it confirmed although this
+ * member never does.
  *
  * Returns: (transfer none) (nullable): the epoch that is being confirmed
  */
@@ -315,6 +324,8 @@ flowsig_group_get_next_epoch (FlowsigGroup *group)
 /**
  * flowsig_group_get_problem:
  * @group: a group
+ *
+ * Explains why the group is not whole.
  *
  * Returns: (nullable): why this member or another process has no key, and what
  *   to do about it, in English; valid until the next call that takes the time

@@ -168,8 +168,8 @@ attach_chain (FlowsigKey *key, GPtrArray *certificates, GError **error)
  *   with any intermediate ones, in any order
  * @error: return location for an error
  *
- * A signer with the resulting key repeats the chain in its packets, for
- * verifiers that trust its issuer.
+ * Joins a key with its certificate chain. A signer with the resulting key
+ * repeats the chain in its packets, for verifiers that trust its issuer.
  *
  * Returns: (transfer full): the same key with its chain, or %NULL
  */

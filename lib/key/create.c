@@ -150,6 +150,8 @@ flowsig_key_from_spec (
  * @bits: the key's size, or 0 for the scheme's default
  * @error: return location for an error
  *
+ * Makes a key pair.
+ *
  * Returns: (transfer full): a new key pair, or %NULL
  */
 FlowsigKey *
@@ -167,6 +169,8 @@ flowsig_key_generate (const gchar *scheme, guint bits, GError **error)
  * on
  * @user_data: passed to @progress
  * @error: return location for an error
+ *
+ * Makes a key pair, with levels or with reports of progress.
  *
  * Returns: (transfer full): a new key pair, or %NULL
  */

@@ -7,6 +7,8 @@
  * flowsig_key_get_scheme:
  * @key: a key
  *
+ * Names the key's signature scheme.
+ *
  * Returns: the name of its scheme, such as "ecdsa-p256"
  */
 const gchar *
@@ -18,6 +20,8 @@ flowsig_key_get_scheme (const FlowsigKey *key)
 /**
  * flowsig_key_get_bits:
  * @key: a key
+ *
+ * Tells the key's size.
  *
  * Returns: the size of its modulus, curve or ML-DSA public key, in bits
  */
@@ -31,7 +35,8 @@ flowsig_key_get_bits (const FlowsigKey *key)
  * flowsig_key_get_levels:
  * @key: a key
  *
- * Each level of an "effs" key checks an equal share of 128 bits.
+ * Counts the key's levels. Each level of an "effs" key checks an equal share of
+ * 128 bits.
  *
  * Returns: the number of steps in which its signatures can be checked
  */
@@ -45,6 +50,8 @@ flowsig_key_get_levels (const FlowsigKey *key)
  * flowsig_key_get_fingerprint:
  * @key: a key
  *
+ * Identifies the key. A key pair and its public half have the same fingerprint.
+ *
  * Returns: the SHA-256 of its public half, as 64 lower-case hex digits
  */
 const gchar *
@@ -57,8 +64,8 @@ flowsig_key_get_fingerprint (const FlowsigKey *key)
  * flowsig_key_get_name:
  * @key: a key
  *
- * This is the first DNS name in the key's certificate, or else its common name.
- * Control characters are escaped, but markup is not.
+ * Names the key's owner. This is the first DNS name in the key's certificate,
+ * or else its common name. Control characters are escaped, but markup is not.
  *
  * Returns: (nullable): the name, or %NULL without a certificate that has one
  */
@@ -72,6 +79,8 @@ flowsig_key_get_name (const FlowsigKey *key)
  * flowsig_key_get_signature_size:
  * @key: a key
  *
+ * Tells how long the key's signatures are.
+ *
  * Returns: the bytes in each of its signatures
  */
 gsize
@@ -83,6 +92,8 @@ flowsig_key_get_signature_size (const FlowsigKey *key)
 /**
  * flowsig_key_export_public:
  * @key: a key
+ *
+ * Encodes the key for those who verify.
  *
  * Returns: (transfer full): its public half, as PEM text
  */

@@ -99,7 +99,8 @@ flowsig_prefix_error_with_path (GError **error, const gchar *path)
  * @location: (type filename): the path or URI of a private key or a passphrase
  * @error: return location for a warning to show
  *
- * Nothing refuses such a file. A group's permission is taken as intended.
+ * Finds a secret that is not kept private, so that the caller can warn. Nothing
+ * refuses such a file. A group's permission is taken as intended.
  *
  * Returns: %FALSE if @location is a file whose mode lets every user read it
  */

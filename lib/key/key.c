@@ -32,6 +32,8 @@ flowsig_key_new (FlowsigMaterial *material, GError **error)
  * flowsig_key_ref:
  * @key: a key
  *
+ * Adds a reference.
+ *
  * Returns: (transfer full): @key
  */
 FlowsigKey *
@@ -69,7 +71,7 @@ key_clear (gpointer data)
  * flowsig_key_unref:
  * @key: (transfer full): a key
  *
- * The last reference wipes the key's secrets.
+ * Drops a reference. The last reference wipes the key's secrets.
  */
 void
 flowsig_key_unref (FlowsigKey *key)

@@ -151,6 +151,8 @@ find_private_item (const GPtrArray *items, GError **error)
  * @passphrase: (nullable): opens the key, if it is encrypted
  * @error: return location for an error
  *
+ * Reads a private key from memory. Never prompts.
+ *
  * Returns: (transfer full): the key pair, or %NULL
  */
 FlowsigKey *
@@ -177,8 +179,9 @@ flowsig_key_parse_private (
  * @passphrase: (nullable): opens an encrypted key, or is the hardware's PIN
  * @error: return location for an error
  *
- * Never prompts. A PIN that the hardware refuses is not tried again for the
- * same URI while the process lives.
+ * Reads a private key from a file, or opens one in hardware. Never prompts. A
+ * PIN that the hardware refuses is not tried again for the same URI while the
+ * process lives.
  *
  * Returns: (transfer full): the key pair, or %NULL
  */
@@ -227,6 +230,8 @@ encode_private (
  * @key: a key pair
  * @passphrase: (nullable): encrypts the result; not empty
  * @error: return location for an error
+ *
+ * Encodes the private key for a file.
  *
  * Returns: (transfer full): PKCS#8 PEM text, wiped when freed, or %NULL
  */

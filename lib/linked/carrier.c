@@ -37,6 +37,8 @@ find_share (const FlowsigPacket *packet, FlowsigLink *link)
  * flowsig_packet_get_share_counter:
  * @packet: a packet from a verifier
  *
+ * Tells which linked block the packet helps to prove.
+ *
  * Returns: the counter of the linked block whose signature it has a share of,
  *   or -1
  */
@@ -66,7 +68,8 @@ write_carrier (
  * flowsig_packet_dup_carrier:
  * @packet: an RTP packet from a verifier
  *
- * For cutting a recording: a block's signature may ride on later packets.
+ * Makes a carrier from the packet's share. For cutting a recording: a block's
+ * signature may ride on later packets.
  *
  * Returns: (transfer full) (nullable): an RTP packet with its share and none of
  *   its media, or %NULL if it has no share

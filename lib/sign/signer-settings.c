@@ -66,6 +66,8 @@ flowsig_signer_set_max_block_size (FlowsigSigner *signer, guint packets)
  * flowsig_signer_set_flush_on_marker:
  * @signer: a signer
  * @flush: whether an RTP marker bit closes the block
+ *
+ * Sets whether a block ends with each packet that has the marker bit.
  */
 void
 flowsig_signer_set_flush_on_marker (FlowsigSigner *signer, gboolean flush)
@@ -80,7 +82,8 @@ flowsig_signer_set_flush_on_marker (FlowsigSigner *signer, gboolean flush)
  * @signer: a signer
  * @chaining: the mode, which verifiers learn from the packets
  *
- * EMSS, the augmented chain and the one-time chain always use 32-byte hashes.
+ * Chooses how a block's packets are tied to its signature. EMSS, the augmented
+ * chain and the one-time chain always use 32-byte hashes.
  */
 void
 flowsig_signer_set_chaining (FlowsigSigner *signer, FlowsigChaining chaining)
@@ -99,8 +102,8 @@ flowsig_signer_set_chaining (FlowsigSigner *signer, FlowsigChaining chaining)
  * @signer: a signer
  * @percent: 0 to %FLOWSIG_MAX_EXPECTED_LOSS
  *
- * The linked modes choose their parameters for this loss, in bursts that
- * average 8 packets.
+ * Says how many packets the network loses. The linked modes choose their
+ * parameters for this loss, in bursts that average 8 packets.
  */
 void
 flowsig_signer_set_expected_loss (FlowsigSigner *signer, guint percent)
@@ -121,7 +124,8 @@ flowsig_signer_set_expected_loss (FlowsigSigner *signer, guint percent)
  * @n_parameters: 0 to follow the expected loss again
  * @error: return location for an error
  *
- * Holds from the next block, until the chaining changes.
+ * Sets a linked mode's parameters by hand. Holds from the next block, until the
+ * chaining changes.
  *
  * Returns: %FALSE if they do not suit the present chaining
  */
@@ -155,8 +159,9 @@ flowsig_signer_set_chain_parameters (FlowsigSigner *signer,
  * @total: the shares to send, at most 255, or 0 to choose
  * @error: return location for an error
  *
- * Both numbers are raised where shares would otherwise exceed 128 bytes. The
- * two hash chains always send their record once.
+ * Sets how a linked block's record is cut into shares. Both numbers are raised
+ * where shares would otherwise exceed 128 bytes. The two hash chains always
+ * send their record once.
  *
  * Returns: %FALSE if the numbers are out of range, or this build cannot code
  */
@@ -189,7 +194,7 @@ flowsig_signer_set_delivery (FlowsigSigner *signer, FlowsigDelivery delivery,
  * @signer: a signer
  * @degree: children to a node, 2 to %FLOWSIG_MAX_BLOCK_SIZE
  *
- * The default, 2, gives the smallest proofs.
+ * Sets the shape of a block's tree. The default, 2, gives the smallest proofs.
  */
 void
 flowsig_signer_set_tree_degree (FlowsigSigner *signer, guint degree)
@@ -205,7 +210,8 @@ flowsig_signer_set_tree_degree (FlowsigSigner *signer, guint degree)
  * @signer: a signer
  * @bytes: 16, the default, or 32
  *
- * With 32, not even the signer can make two packets that share a proof.
+ * Sets how long a proof's hashes are. With 32, not even the signer can make two
+ * packets that share a proof.
  */
 void
 flowsig_signer_set_hash_size (FlowsigSigner *signer, guint bytes)
@@ -222,8 +228,8 @@ flowsig_signer_set_hash_size (FlowsigSigner *signer, guint bytes)
  * @signer: a signer
  * @carriage: where proofs travel
  *
- * A packet that cannot take the extension gets a trailer; see
- * flowsig_packet_get_carriage().
+ * Chooses where proofs travel. A packet that cannot take the extension gets a
+ * trailer; see flowsig_packet_get_carriage().
  */
 void
 flowsig_signer_set_carriage (FlowsigSigner *signer, FlowsigCarriage carriage)
@@ -240,8 +246,9 @@ flowsig_signer_set_carriage (FlowsigSigner *signer, FlowsigCarriage carriage)
  * @id: the header extension id, 1 to 255
  * @one_byte: whether the stream is known to use one-byte elements
  *
- * A packet with an extension keeps its form of element. A packet without one
- * gets the form last seen, and before any is seen, the form given here.
+ * Sets the header extension that carries proofs. A packet with an extension
+ * keeps its form of element. A packet without one gets the form last seen, and
+ * before any is seen, the form given here.
  */
 void
 flowsig_signer_set_extension (
@@ -283,9 +290,10 @@ flowsig_signer_set_mutable_extensions (
  * @signer: a signer
  * @bytes: the size that signed packets should stay within
  *
- * A packet may always get one piece of the certificate chain, and gets more
- * only if they fit. Unless @bytes is above the default, they must also fit in
- * SRT's 1,316 bytes for as long as every packet without them does.
+ * Bounds the room that certificate pieces take. A packet may always get one
+ * piece of the certificate chain, and gets more only if they fit. Unless @bytes
+ * is above the default, they must also fit in SRT's 1,316 bytes for as long as
+ * every packet without them does.
  */
 void
 flowsig_signer_set_packet_size (FlowsigSigner *signer, guint bytes)
@@ -299,9 +307,9 @@ flowsig_signer_set_packet_size (FlowsigSigner *signer, guint bytes)
  * flowsig_signer_get_max_overhead:
  * @signer: a signer
  *
- * Further certificate pieces are added only within the packet size, and RTCP
- * gains up to 15 bytes more than a trailer. In a linked mode RTCP is not
- * counted: it is signed alone, as a tree.
+ * Tells how much room to leave for a proof. Further certificate pieces are
+ * added only within the packet size, and RTCP gains up to 15 bytes more than a
+ * trailer. In a linked mode RTCP is not counted: it is signed alone, as a tree.
  *
  * Returns: the most bytes that a packet gains with the present settings and
  *   form of extension element

@@ -48,6 +48,8 @@ flowsig_signer_init (FlowsigSigner *self)
  * @context: (nullable): names the stream; verifiers must use the same name
  * @error: return location for an error
  *
+ * Makes a signer with the default settings.
+ *
  * Returns: (transfer full): a signer, or %NULL if @key cannot sign
  */
 FlowsigSigner *
@@ -127,6 +129,8 @@ send_packets (FlowsigSigner *self, gboolean closes, gint64 now, GError **error)
  * flowsig_signer_get_block_size:
  * @signer: a signer
  *
+ * Counts the packets that wait for the next signature.
+ *
  * Returns: the packets in the open block, whether they have left or not
  */
 guint
@@ -189,8 +193,8 @@ later (gint64 time, gint64 wait)
  * flowsig_signer_get_deadline:
  * @signer: a signer
  *
- * Once the signer has had a tick, this is when to give it the next, on the same
- * clock.
+ * Tells when the signer next needs a call. Once the signer has had a tick, this
+ * is when to give it the next, on the same clock.
  *
  * Returns: when to call flowsig_signer_flush() if nothing more is pushed, in
  *   microseconds since 1970 UTC; %G_MAXINT64 if the open block has no time
@@ -377,6 +381,8 @@ flowsig_signer_push_slices (FlowsigSigner *signer, const FlowsigSlice *slices,
 /**
  * flowsig_signer_pop:
  * @signer: a signer
+ *
+ * Takes out a signed packet.
  *
  * Returns: (transfer full) (nullable): the next signed packet, in the order of
  *   pushing, or %NULL if none is ready

@@ -75,6 +75,8 @@ flowsig_keyring_init (FlowsigKeyring *self)
 /**
  * flowsig_keyring_new:
  *
+ * Makes a keyring that trusts nobody.
+ *
  * Returns: (transfer full): an empty keyring
  */
 FlowsigKeyring *
@@ -86,6 +88,8 @@ flowsig_keyring_new (void)
 /**
  * flowsig_keyring_get_size:
  * @keyring: a keyring
+ *
+ * Counts the keys that were added or loaded.
  *
  * Returns: the number of different keys in it
  */
@@ -102,6 +106,8 @@ flowsig_keyring_get_size (FlowsigKeyring *keyring)
  * @keyring: a keyring
  * @index: from 0, in the order of adding
  *
+ * Gives one of the keys that were added or loaded.
+ *
  * Returns: (transfer none): the key
  */
 FlowsigKey *
@@ -117,6 +123,8 @@ flowsig_keyring_get_key (FlowsigKeyring *keyring, guint index)
  * @keyring: a keyring
  * @key: a key; adding it twice changes nothing
  * @error: return location for an error
+ *
+ * Trusts a key.
  *
  * Returns: %FALSE if the keyring is full
  */

@@ -140,6 +140,8 @@ flowsig_piece_pool_join (
  * flowsig_pieces_join:
  * @pieces: what flowsig_packet_dup_pieces() gave for some packets, end to end
  *
+ * Puts a certificate chain together from its pieces.
+ *
  * Returns: (transfer full) (nullable): the first certificate chain that is
  *   whole in them, as unchecked DER, or %NULL
  */

@@ -41,10 +41,10 @@ flowsig_keyring_load_issuers (
  * @location: (type filename): the path or file URI of revocation lists
  * @error: return location for an error
  *
- * From then on a chain is trusted only if its sender's issuer has a current
- * list here, and no list revokes any part of it. A certificate that was loaded
- * as a key needs no list, but is refused if one revokes it. For recordings, see
- * flowsig_keyring_set_use_signed_time().
+ * Reads certificate revocation lists. From then on a chain is trusted only if
+ * its sender's issuer has a current list here, and no list revokes any part of
+ * it. A certificate that was loaded as a key needs no list, but is refused if
+ * one revokes it. For recordings, see flowsig_keyring_set_use_signed_time().
  *
  * Returns: %TRUE if there was at least one list, and nothing wrong
  */
@@ -64,8 +64,9 @@ flowsig_keyring_load_crls (
  * @keyring: a keyring
  * @name: (nullable): a name, or a dot and a domain for any name under it
  *
- * A sender's certificate, sent in the stream or loaded as a key, is trusted
- * only if it has this DNS name or, without DNS names, this common name.
+ * Restricts trust to one name or domain. A sender's certificate, sent in the
+ * stream or loaded as a key, is trusted only if it has this DNS name or,
+ * without DNS names, this common name.
  */
 void
 flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)
@@ -82,10 +83,11 @@ flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)
  * @use_signed_time: whether to judge certificates at each packet's signed time,
  *   as a verifier for recordings always does
  *
- * A list then counts unless it had expired by that time. A certificate that it
- * revokes as superseded, or for a change of affiliation or an end of operation,
- * still proves what was signed before; with any other reason, or none, it
- * proves nothing. A signer can claim any time, so this is not for live media.
+ * Chooses the time at which certificates are judged. A list then counts unless
+ * it had expired by that time. A certificate that it revokes as superseded, or
+ * for a change of affiliation or an end of operation, still proves what was
+ * signed before; with any other reason, or none, it proves nothing. A signer
+ * can claim any time, so this is not for live media.
  */
 void
 flowsig_keyring_set_use_signed_time (

@@ -60,6 +60,8 @@ flowsig_accept_own (FlowsigPacket *packet, FlowsigKey *key)
  * flowsig_packet_get_verdict:
  * @packet: a packet
  *
+ * Tells whether to trust the packet.
+ *
  * Returns: the verdict; a signer's packets are authentic, or carriers
  */
 FlowsigVerdict

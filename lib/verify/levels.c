@@ -71,6 +71,8 @@ flowsig_levels_verify (FlowsigVerifier *self, FlowsigPacket *packet,
  * flowsig_packet_get_level:
  * @packet: a packet
  *
+ * Tells how far the packet's signature has been checked.
+ *
  * Returns: how many of its key's levels have passed so far, or 0 if it is
  * refused
  */
@@ -88,8 +90,8 @@ flowsig_packet_get_level (const FlowsigPacket *packet)
  * flowsig_packet_get_checked_bits:
  * @packet: a packet
  *
- * A forger needs about 2 to this power tries to pass the levels checked so far,
- * unless the key itself is weaker.
+ * Tells how sure the packet's verdict is. A forger needs about 2 to this power
+ * tries to pass the levels checked so far, unless the key itself is weaker.
  *
  * Returns: 128 if all levels have passed, fewer if only some have, or 0
  */

@@ -69,9 +69,9 @@ flowsig_verifier_try_keys (FlowsigVerifier *self, FlowsigPacket *packet,
  * @data: a packet from the network
  * @now: microseconds since 1970 UTC, as from g_get_real_time()
  *
- * Every packet that is pushed comes out of flowsig_verifier_pop() once, with
- * its verdict. In a linked mode that may be after a later push, or at the
- * deadline. Pop until there is nothing left.
+ * Takes an RTP or RTCP packet to judge. Every packet that is pushed comes out
+ * of flowsig_verifier_pop() once, with its verdict. In a linked mode that may
+ * be after a later push, or at the deadline. Pop until there is nothing left.
  */
 void
 flowsig_verifier_push (FlowsigVerifier *verifier, GBytes *data, gint64 now)
@@ -133,7 +133,8 @@ flowsig_verifier_push_detached (
  * flowsig_verifier_pop:
  * @verifier: a verifier
  *
- * Refused packets come out too: check flowsig_packet_get_verdict().
+ * Takes out a judged packet. Refused packets come out too: check
+ * flowsig_packet_get_verdict().
  *
  * Returns: (transfer full) (nullable): the next packet that has a verdict, or
  *   %NULL

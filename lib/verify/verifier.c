@@ -54,6 +54,9 @@ flowsig_verifier_init (FlowsigVerifier *self)
  * @keyring: the keys to trust
  * @context: (nullable): the name that the signer gave the stream
  *
+ * Makes a verifier for live media, which also refuses stale and replayed
+ * packets.
+ *
  * Returns: (transfer full): a verifier
  */
 FlowsigVerifier *
@@ -134,8 +137,9 @@ flowsig_verifier_set_key_func (FlowsigVerifier *verifier, FlowsigKeyFunc func,
  * @chainings: the bit `1 << chaining` for each #FlowsigChaining to accept; all
  *   are set by default
  *
- * Other packets are %FLOWSIG_VERDICT_WRONG_CHAINING as soon as their header is
- * read. A change gives up on held packets. RTCP is a tree in each linked mode.
+ * Restricts the modes that senders may use. Other packets are
+ * %FLOWSIG_VERDICT_WRONG_CHAINING as soon as their header is read. A change
+ * gives up on held packets. RTCP is a tree in each linked mode.
  */
 void
 flowsig_verifier_set_accepted_chainings (
@@ -219,8 +223,8 @@ flowsig_verifier_set_max_failed_checks (
  * @verifier: a verifier
  * @level: how many levels of a signature to check, or 0 for all
  *
- * Packets under a key that has more levels than this are provisional at best.
- * See flowsig_packet_raise_level().
+ * Trades certainty for speed. Packets under a key that has more levels than
+ * this are provisional at best. See flowsig_packet_raise_level().
  */
 void
 flowsig_verifier_set_level (FlowsigVerifier *verifier, guint level)
@@ -234,6 +238,8 @@ flowsig_verifier_set_level (FlowsigVerifier *verifier, guint level)
  * flowsig_verifier_set_extension_id:
  * @verifier: a verifier
  * @id: the header extension id that the signer uses, 1 to 255
+ *
+ * Sets the header extension in which to look for proofs.
  */
 void
 flowsig_verifier_set_extension_id (FlowsigVerifier *verifier, guint id)
@@ -248,6 +254,8 @@ flowsig_verifier_set_extension_id (FlowsigVerifier *verifier, guint id)
  * flowsig_verifier_get_signature_checks:
  * @verifier: a verifier
  *
+ * Counts the costly part of the verifier's work.
+ *
  * Returns: how many signatures have been checked, valid or not
  */
 guint64
@@ -261,6 +269,8 @@ flowsig_verifier_get_signature_checks (FlowsigVerifier *verifier)
 /**
  * flowsig_verifier_get_deadline:
  * @verifier: a verifier
+ *
+ * Tells when a held packet's wait ends.
  *
  * Returns: when to call flowsig_verifier_expire() if nothing more is pushed, in
  *   microseconds since 1970 UTC, or -1 if no packet is held

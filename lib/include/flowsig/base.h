@@ -14,7 +14,18 @@ G_BEGIN_DECLS
  */
 #define FLOWSIG_EXTENSION_URI "urn:x-flowsig:rtp-hdrext:proof"
 
+/**
+ * FLOWSIG_DEFAULT_EXTENSION_ID:
+ *
+ * The id of the proof's RTP header extension, unless another is set.
+ */
 #define FLOWSIG_DEFAULT_EXTENSION_ID 14
+
+/**
+ * FLOWSIG_MAX_BLOCK_SIZE:
+ *
+ * The most packets under one signature.
+ */
 #define FLOWSIG_MAX_BLOCK_SIZE 1024
 
 #define FLOWSIG_ERROR (flowsig_error_quark ())
@@ -32,6 +43,9 @@ G_BEGIN_DECLS
  * @FLOWSIG_ERROR_NOT_RTP: the packet is neither RTP nor RTCP
  * @FLOWSIG_ERROR_CRYPTO: a cryptographic operation failed
  * @FLOWSIG_ERROR_BAD_FRAME: a frame or its configuration cannot be read
+ *
+ * The codes of errors in the domain `FLOWSIG_ERROR`. Later versions may add
+ * some.
  */
 typedef enum
 {

@@ -6,7 +6,18 @@
 
 G_BEGIN_DECLS
 
+/**
+ * FLOWSIG_GROUP_MAX_MEMBERS:
+ *
+ * The most members that a group can have.
+ */
 #define FLOWSIG_GROUP_MAX_MEMBERS 128
+
+/**
+ * FLOWSIG_EPOCH_ID_SIZE:
+ *
+ * The bytes that flowsig_epoch_get_id() gives.
+ */
 #define FLOWSIG_EPOCH_ID_SIZE 32
 
 /**

@@ -5,11 +5,46 @@
 
 G_BEGIN_DECLS
 
+/**
+ * FLOWSIG_DEFAULT_PERIOD:
+ *
+ * The default of flowsig_signer_set_period(), in milliseconds.
+ */
 #define FLOWSIG_DEFAULT_PERIOD 20
+
+/**
+ * FLOWSIG_DEFAULT_BLOCK_SIZE:
+ *
+ * The default of flowsig_signer_set_max_block_size(), in packets.
+ */
 #define FLOWSIG_DEFAULT_BLOCK_SIZE 64
+
+/**
+ * FLOWSIG_DEFAULT_EXPECTED_LOSS:
+ *
+ * The default of flowsig_signer_set_expected_loss(), in percent.
+ */
 #define FLOWSIG_DEFAULT_EXPECTED_LOSS 10
+
+/**
+ * FLOWSIG_MAX_EXPECTED_LOSS:
+ *
+ * The most that flowsig_signer_set_expected_loss() takes, in percent.
+ */
 #define FLOWSIG_MAX_EXPECTED_LOSS 50
+
+/**
+ * FLOWSIG_DEFAULT_PACKET_SIZE:
+ *
+ * The default of flowsig_signer_set_packet_size(), in bytes.
+ */
 #define FLOWSIG_DEFAULT_PACKET_SIZE 1452
+
+/**
+ * FLOWSIG_MAX_MUTABLE_EXTENSIONS:
+ *
+ * The most ids that flowsig_signer_set_mutable_extensions() takes.
+ */
 #define FLOWSIG_MAX_MUTABLE_EXTENSIONS 16
 
 /**

@@ -6,9 +6,32 @@
 
 G_BEGIN_DECLS
 
+/**
+ * FLOWSIG_DEFAULT_MAX_AGE:
+ *
+ * The default of flowsig_verifier_set_max_age(), in milliseconds.
+ */
 #define FLOWSIG_DEFAULT_MAX_AGE 30000
+
+/**
+ * FLOWSIG_DEFAULT_REPLAY_WINDOW:
+ *
+ * The default of flowsig_verifier_set_replay_window(), in milliseconds.
+ */
 #define FLOWSIG_DEFAULT_REPLAY_WINDOW 2000
+
+/**
+ * FLOWSIG_DEFAULT_MAX_HOLD:
+ *
+ * The default of flowsig_verifier_set_max_hold(), in milliseconds.
+ */
 #define FLOWSIG_DEFAULT_MAX_HOLD 1000
+
+/**
+ * FLOWSIG_DEFAULT_MAX_FAILED_CHECKS:
+ *
+ * The default of flowsig_verifier_set_max_failed_checks(), in checks a second.
+ */
 #define FLOWSIG_DEFAULT_MAX_FAILED_CHECKS 2000
 
 /**
