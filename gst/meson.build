@@ -10,6 +10,7 @@ plugin_strings.set_quoted('origin', get_option('package-origin'))
 plugin = shared_module('gstflowsig',
   'common/buffer.c',
   'common/explain.c',
+  'common/fault.c',
   'common/key.c',
   'common/keyring.c',
   'common/meta.c',

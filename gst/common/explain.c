@@ -8,7 +8,6 @@ gst_flowsig_explain_trust (const gchar *noun, const gchar *signer,
     const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates)
 {
   FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
-  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
   guint32 hint = flowsig_packet_get_key_hint (packet);
   gdouble skew =
       (gdouble) (utc - flowsig_packet_get_time (packet)) / G_TIME_SPAN_SECOND;
@@ -26,12 +25,6 @@ gst_flowsig_explain_trust (const gchar *noun, const gchar *signer,
         "forgeries. Streams that have verified go on; raise "
         "max-failed-checks to let new ones start sooner.",
         noun);
-  if (problem)
-    return g_strdup_printf (
-        "The certificate for key %08x is refused: %s. Check ca-file, crl-file, "
-        "expected-name and this machine's clock; certificate-time=signed is "
-        "for recordings.",
-        hint, problem);
   return g_strdup_printf (
       "%s name an unknown key, whose fingerprint starts with %08x. If "
       "that is the sender's key ('flowsig inspect' shows it), %s%s.",

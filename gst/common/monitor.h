@@ -43,5 +43,5 @@ GstClockTime gst_flowsig_monitor_unblock (GstFlowsigMonitor *monitor);
 void gst_flowsig_monitor_note (GstFlowsigMonitor *monitor,
     const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates);
 
-/* Streams that have ended are not lost. */
+/* Streams that have ended are not lost, nor late to start. */
 void gst_flowsig_monitor_end_streams (GstFlowsigMonitor *monitor);

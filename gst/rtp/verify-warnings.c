@@ -2,6 +2,11 @@
 /* What flowverify says about each verdict: the likely cause, and its cure. */
 #include "rtp/verify.h"
 
+/* Some strip the proof, and some keep it but change the SSRC or the numbers. */
+#define THROUGH_A_RELAY                                                   \
+  "A relay that rewrites packets, such as MediaMTX, needs frame proofs: " \
+  "flowframesign and flowframeverify."
+
 gchar *
 gst_flowsig_verify_explain (
     const FlowsigPacket *packet, gint64 utc, gboolean expects_certificates)
@@ -13,8 +18,9 @@ gst_flowsig_verify_explain (
       if (flowsig_packet_is_rtcp (packet))
         return g_strdup ("RTCP packets are unsigned. Send RTCP through "
                          "flowsign too, or set unsigned-rtcp=pass.");
-      return g_strdup ("Packets are unsigned. Check that the sender has "
-                       "flowsign, with the same extension-id.");
+      return g_strdup (
+          "Packets are unsigned. Check that the sender has "
+          "flowsign, with the same extension-id. " THROUGH_A_RELAY);
     case FLOWSIG_VERDICT_UNKNOWN_KEY:
     case FLOWSIG_VERDICT_STALE:
     case FLOWSIG_VERDICT_THROTTLED:
@@ -30,7 +36,7 @@ gst_flowsig_verify_explain (
       return g_strdup_printf (
           "Packets name the trusted key %08x but have a bad signature. Check "
           "that context is the same at both ends and that nothing rewrites "
-          "packets after flowsign; otherwise they are forged.",
+          "packets after flowsign; otherwise they are forged. " THROUGH_A_RELAY,
           hint);
     case FLOWSIG_VERDICT_WRONG_CHAINING:
       if (flowsig_packet_is_rtcp (packet))

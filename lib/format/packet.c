@@ -158,7 +158,7 @@ gboolean
 flowsig_packet_is_revoked (const FlowsigPacket *packet)
 {
   return packet->refusal == FLOWSIG_REFUSAL_UNKNOWN_KEY &&
-      flowsig_problem_is_revoked (packet->certificate_problem);
+      flowsig_problem_is_revoked (packet->problem);
 }
 
 /**
@@ -187,7 +187,38 @@ flowsig_packet_is_rtcp (const FlowsigPacket *packet)
 const gchar *
 flowsig_packet_get_certificate_problem (const FlowsigPacket *packet)
 {
-  return packet->certificate_problem;
+  return packet->problem.text;
+}
+
+/**
+ * flowsig_packet_get_certificate_fault:
+ * @packet: a packet whose key is unknown
+ *
+ * The packet's signature is not checked, so anyone may have made it. The fault
+ * is that of flowsig_packet_get_refused_key(), and not of the packet's SSRC.
+ *
+ * Returns: the kind of flowsig_packet_get_certificate_problem()
+ */
+FlowsigCertificateFault
+flowsig_packet_get_certificate_fault (const FlowsigPacket *packet)
+{
+  return packet->problem.fault;
+}
+
+/**
+ * flowsig_packet_get_refused_key:
+ * @packet: a packet whose key is unknown
+ *
+ * The key has the packet's key hint, and its name is the certificate's. Nothing
+ * shows that it signed the packet.
+ *
+ * Returns: (transfer none) (nullable): the key of the refused certificate, if
+ *   that is in the keyring or a trusted issuer made it
+ */
+FlowsigKey *
+flowsig_packet_get_refused_key (const FlowsigPacket *packet)
+{
+  return packet->problem.key;
 }
 
 /**

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/block.h"
+#include "format/problem.h"
 
 #include <flowsig/packet.h>
 
@@ -85,19 +86,11 @@ struct _FlowsigPacket
   gint64 held_since;
   /* Of its block, in an authentic linked packet from a verifier; or NULL. */
   GBytes *record;
-  const gchar *certificate_problem;
+  FlowsigProblem problem;
   /* The certificate chain that it starts, or else one that it completes, or 0.
    */
   guint64 chain_id;
 };
-
-#define FLOWSIG_PROBLEM_REVOKED "certificate revoked"
-
-static inline gboolean
-flowsig_problem_is_revoked (const gchar *certificate_problem)
-{
-  return g_strcmp0 (certificate_problem, FLOWSIG_PROBLEM_REVOKED) == 0;
-}
 
 FlowsigPool *flowsig_pool_new (void);
 /* Once, by its owner. Packets may outlive that. */

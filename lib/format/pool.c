@@ -140,7 +140,6 @@ flowsig_pool_acquire (FlowsigPool *pool, const FlowsigSlice *slices,
   packet->proof.header_size = packet->proof.extension_id = 0;
   packet->carriage = FLOWSIG_CARRIAGE_DETACHED;
   packet->refusal = FLOWSIG_NO_REFUSAL;
-  packet->certificate_problem = NULL;
   packet->chain_id = 0;
   flowsig_byte_array_shrink (packet->head, 0);
   flowsig_byte_array_shrink (packet->tail, 0);
@@ -235,6 +234,7 @@ flowsig_packet_unref (FlowsigPacket *packet)
   memset ((gpointer) &packet->grant, 0, sizeof packet->grant);
   g_clear_pointer (&packet->detached_proof, g_bytes_unref);
   g_clear_pointer (&packet->record, g_bytes_unref);
+  flowsig_problem_clear (&packet->problem);
 
   packet->old_room = MAX (packet->old_room, room_used (packet));
   if (packet->old_room > MAX_SPARE_ROOM || !keep_spare (packet->pool, packet))

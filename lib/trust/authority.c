@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/authority.h"
 
-#include "format/packet.h"
 #include "key/certificate.h"
 #include "trust/pieces.h"
 
@@ -36,7 +35,7 @@ struct _FlowsigAuthority
 typedef struct
 {
   gboolean at_signed_time;
-  const gchar *lapse;
+  FlowsigProblem lapse;
   gboolean lacks_list;
 } Check;
 
@@ -56,6 +55,31 @@ excuse_upper_crl (X509_STORE_CTX *ctx, gint cause)
   return cause == X509_V_ERR_UNABLE_TO_GET_CRL;
 }
 
+static FlowsigProblem
+other_problem (const gchar *text)
+{
+  return (FlowsigProblem){ text,
+    text ? FLOWSIG_CERTIFICATE_FAULT_OTHER : FLOWSIG_CERTIFICATE_FAULT_NONE };
+}
+
+/* A fresh list does not help an expired sender, nor a renewal an expired
+ * issuer. OpenSSL checks the lists first, and the dates from the top down. */
+static void
+note_lapse (FlowsigProblem *lapse, gint cause, gint depth)
+{
+  FlowsigProblem found = other_problem (X509_verify_cert_error_string (cause));
+
+  if (cause == X509_V_ERR_CERT_HAS_EXPIRED)
+    found.fault = depth > 0 ? FLOWSIG_CERTIFICATE_FAULT_ISSUER_EXPIRED
+                            : FLOWSIG_CERTIFICATE_FAULT_EXPIRED;
+  else if (cause == X509_V_ERR_CRL_HAS_EXPIRED)
+    found.fault = FLOWSIG_CERTIFICATE_FAULT_CRL_EXPIRED;
+  if (!lapse->text ||
+      (cause == X509_V_ERR_CERT_HAS_EXPIRED &&
+          lapse->fault != FLOWSIG_CERTIFICATE_FAULT_ISSUER_EXPIRED))
+    *lapse = found;
+}
+
 /* Goes on past dates, a missing list and revocation, so that they are only ever
  * held against a chain whose signatures are good. */
 static gint
@@ -67,8 +91,7 @@ note_error (gint ok, X509_STORE_CTX *ctx)
   if (ok || excuse_upper_crl (ctx, cause) || cause == X509_V_ERR_CERT_REVOKED ||
       (cause == X509_V_ERR_CRL_NOT_YET_VALID && check->at_signed_time))
     return TRUE;
-  if (!check->lapse)
-    check->lapse = X509_verify_cert_error_string (cause);
+  note_lapse (&check->lapse, cause, X509_STORE_CTX_get_error_depth (ctx));
   check->lacks_list |= cause == X509_V_ERR_UNABLE_TO_GET_CRL;
   return cause == X509_V_ERR_CERT_NOT_YET_VALID ||
       cause == X509_V_ERR_CERT_HAS_EXPIRED ||
@@ -217,7 +240,7 @@ add_issuers (GPtrArray *path, const GPtrArray *issuers)
     g_ptr_array_add (path, issuers->pdata[index]);
 }
 
-const gchar *
+FlowsigProblem
 flowsig_path_check (
     GPtrArray *path, const GPtrArray *issuers, const gchar *expected_name)
 {
@@ -226,45 +249,17 @@ flowsig_path_check (
   add_issuers (path, issuers);
   for (guint i = 1; i < path->len; i++) {
     if (!flowsig_sender_obeys (sender, path->pdata[i]))
-      return "it has a name that its issuer's name constraints forbid";
+      return other_problem (
+          "it has a name that its issuer's name constraints forbid");
     if (!flowsig_certificate_suits_devices (path->pdata[i]))
-      return "its issuer's extended key usage has neither serverAuth nor "
-             "clientAuth";
+      return other_problem (
+          "its issuer's extended key usage has neither serverAuth nor "
+          "clientAuth");
   }
-  return expected_name && !flowsig_sender_has_name (sender, expected_name)
-      ? "it does not have the expected name"
-      : NULL;
-}
-
-/* What OpenSSL leaves to check in a chain that it has verified. */
-static const gchar *
-check_verified (const FlowsigAuthority *authority, const Certificates *verified,
-    gint64 now, FlowsigApproval *approval)
-{
-  g_autoptr (GPtrArray) path = g_ptr_array_new ();
-  X509 *sender = sk_X509_value (verified, 0);
-  const gchar *problem = flowsig_sender_check_purpose (sender);
-
-  if (problem)
-    return problem;
-  if (sk_X509_num (verified) == 1 &&
-      (X509_get_extension_flags (sender) & (EXFLAG_CA | EXFLAG_SI)) ==
-          EXFLAG_CA)
-    return "it is a trusted intermediate CA's, not a sender's";
-  for (gint i = 0; i < sk_X509_num (verified); i++)
-    g_ptr_array_add (path, sk_X509_value (verified, i));
-  problem =
-      flowsig_path_check (path, authority->issuers, authority->expected_name);
-
-  FlowsigRevocation revocation = flowsig_revocation_find (
-      path, authority->crls, authority->at_signed_time);
-  narrow (&approval->span, revocation.from, now);
-  if (now < revocation.from)
-    return problem;
-  /* Under any name, it may be the evidence against a key. */
-  approval->lapse = FLOWSIG_PROBLEM_REVOKED;
-  approval->spoils_key = revocation.spoils_key;
-  return NULL;
+  if (!expected_name || flowsig_sender_has_name (sender, expected_name))
+    return FLOWSIG_NO_PROBLEM;
+  return (FlowsigProblem){ "it does not have the expected name",
+    FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME };
 }
 
 /* Leaves out the signatures, because an ECDSA one has a valid twin. */
@@ -289,22 +284,15 @@ identify_path (const Certificates *verified, guint8 *path)
   return TRUE;
 }
 
-/* NULL if all is well. */
+/* Fills `path` with borrowed X509s, or says why OpenSSL refuses the chain. */
 static const gchar *
-find_problem (const FlowsigAuthority *authority, Certificates *certificates,
-    gint64 time, FlowsigApproval *approval)
+verify (const FlowsigAuthority *authority, X509_STORE_CTX *ctx,
+    Certificates *certificates, gint64 now, Check *check, GPtrArray *path)
 {
-  g_autoptr (X509_STORE_CTX) ctx = X509_STORE_CTX_new ();
-  X509 *sender = sk_X509_value (certificates, 0);
-  Check check = { authority->at_signed_time };
-  gint64 now = time == FLOWSIG_WHEN_ISSUED
-      ? flowsig_date_read (X509_get0_notBefore (sender))
-      : time / G_TIME_SPAN_SECOND;
-
-  narrow_by_all (&approval->span, authority, certificates, now);
   if (!ctx || !authority->store ||
-      X509_STORE_CTX_init (ctx, authority->store, sender, certificates) != 1 ||
-      X509_STORE_CTX_set_app_data (ctx, &check) != 1)
+      X509_STORE_CTX_init (ctx, authority->store,
+          sk_X509_value (certificates, 0), certificates) != 1 ||
+      X509_STORE_CTX_set_app_data (ctx, check) != 1)
     return "OpenSSL could not check it";
   X509_STORE_CTX_set_time (ctx, 0, (time_t) now);
   if (X509_verify_cert (ctx) != 1) {
@@ -317,33 +305,97 @@ find_problem (const FlowsigAuthority *authority, Certificates *certificates,
     return X509_verify_cert_error_string (cause);
   }
 
-  approval->lapse = check.lapse;
-  const gchar *problem = check_verified (
-      authority, X509_STORE_CTX_get0_chain (ctx), now, approval);
-  if (problem)
-    return problem;
-  /* The entry may be on the list of another issuer with the same name. */
-  approval->spoils_key &= !check.lacks_list;
-  if (!identify_path (X509_STORE_CTX_get0_chain (ctx), approval->path))
-    return "OpenSSL could not check it";
+  const Certificates *verified = X509_STORE_CTX_get0_chain (ctx);
+  for (gint i = 0; i < sk_X509_num (verified); i++)
+    g_ptr_array_add (path, sk_X509_value (verified, i));
   return NULL;
+}
+
+/* What OpenSSL leaves to check of the sender in a path that it has verified. */
+static const gchar *
+check_sender (const GPtrArray *path)
+{
+  const gchar *problem = flowsig_sender_check_purpose (path->pdata[0]);
+
+  if (!problem && path->len == 1 &&
+      (X509_get_extension_flags (path->pdata[0]) & (EXFLAG_CA | EXFLAG_SI)) ==
+          EXFLAG_CA)
+    return "it is a trusted intermediate CA's, not a sender's";
+  return problem;
+}
+
+static gpointer
+refuse (FlowsigProblem *problem, const gchar *text)
+{
+  flowsig_problem_keep (problem, other_problem (text));
+  return NULL;
+}
+
+static FlowsigKey *
+check_certificates (const FlowsigAuthority *authority,
+    Certificates *certificates, gint64 now, FlowsigApproval *approval,
+    FlowsigProblem *problem)
+{
+  g_autoptr (X509_STORE_CTX) ctx = X509_STORE_CTX_new ();
+  g_autoptr (GPtrArray) path = g_ptr_array_new ();
+  Check check = { authority->at_signed_time };
+  const gchar *text;
+
+  if ((text = verify (authority, ctx, certificates, now, &check, path)) ||
+      (text = check_sender (path)))
+    return refuse (problem, text);
+  if (!identify_path (X509_STORE_CTX_get0_chain (ctx), approval->path))
+    return refuse (problem, "OpenSSL could not check it");
+
+  FlowsigProblem found =
+      flowsig_path_check (path, authority->issuers, authority->expected_name);
+  FlowsigRevocation revocation = flowsig_revocation_find (
+      path, authority->crls, authority->at_signed_time);
+  narrow (&approval->span, revocation.from, now);
+  g_autoptr (FlowsigKey) key =
+      flowsig_key_from_certificate (path->pdata[0], NULL);
+  if (!key)
+    return refuse (
+        problem, "its key is weak, or of a kind that is not supported");
+
+  /* A name that an issuer may not give is not even shown. */
+  if (found.fault != FLOWSIG_CERTIFICATE_FAULT_OTHER)
+    found.key = check.lapse.key = key;
+  /* Under any name, a revoked certificate may be the evidence against a key. */
+  if (now >= revocation.from) {
+    /* The entry may be on the list of another issuer with the same name. */
+    approval->spoils_key = revocation.spoils_key && !check.lacks_list;
+    flowsig_problem_keep (
+        problem, flowsig_revocation_describe (&revocation, found));
+  } else if (found.text) {
+    flowsig_problem_keep (problem, found);
+    return NULL;
+  } else if (check.lapse.text) {
+    flowsig_problem_keep (problem, check.lapse);
+  }
+  return g_steal_pointer (&key);
 }
 
 FlowsigKey *
 flowsig_authority_check (const FlowsigAuthority *authority, GBytes *chain,
-    gint64 now, FlowsigApproval *approval, const gchar **problem)
+    gint64 time, FlowsigApproval *approval, FlowsigProblem *problem)
 {
   g_autoptr (Certificates) certificates = decode_chain (chain);
   FlowsigKey *key = NULL;
 
   *approval = (FlowsigApproval){ { G_MININT64, G_MAXINT64 } };
-  *problem = certificates
-      ? find_problem (authority, certificates, now, approval)
-      : "it cannot be read";
-  if (!*problem &&
-      !(key = flowsig_key_from_certificate (
-            sk_X509_value (certificates, 0), NULL)))
-    *problem = "its key is weak, or of a kind that is not supported";
+  flowsig_problem_clear (problem);
+  if (certificates) {
+    gint64 now = time == FLOWSIG_WHEN_ISSUED
+        ? flowsig_date_read (
+              X509_get0_notBefore (sk_X509_value (certificates, 0)))
+        : time / G_TIME_SPAN_SECOND;
+
+    narrow_by_all (&approval->span, authority, certificates, now);
+    key = check_certificates (authority, certificates, now, approval, problem);
+  } else {
+    refuse (problem, "it cannot be read");
+  }
   ERR_clear_error ();
   return key;
 }

@@ -32,8 +32,6 @@ typedef struct
 {
   /* When the answer holds. */
   FlowsigSpan span;
-  /* Static. Unless it is NULL, a date or a list refuses the chain then. */
-  const gchar *lapse;
   gboolean spoils_key;
   /* Stands for the certificates that led to the issuer. Anyone can change a
    * chain's bytes and leave it valid, but only an issuer can change this. */
@@ -41,14 +39,15 @@ typedef struct
 } FlowsigApproval;
 
 /* `chain` is DER certificates, the sender's first. If a trusted issuer made it,
- * returns the sender's key and fills `approval`, which may have a lapse.
- * Otherwise returns NULL with a static `problem`, and fills only the span. */
+ * returns the sender's key and fills `approval`; a date or a list may still be
+ * a `problem` at that time. Otherwise returns NULL with a `problem`, and fills
+ * only the span. `problem` owns its key, before and after. */
 FlowsigKey *flowsig_authority_check (const FlowsigAuthority *authority,
-    GBytes *chain, gint64 now, FlowsigApproval *approval, const gchar **problem)
-    G_GNUC_WARN_UNUSED_RESULT;
+    GBytes *chain, gint64 time, FlowsigApproval *approval,
+    FlowsigProblem *problem) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Why a sender must be refused whatever the signatures, dates and lists say, or
- * NULL. `path` borrows its X509 and any known issuers in order, and gains those
- * above them from `issuers`. */
-const gchar *flowsig_path_check (
+/* Why a sender must be refused whatever the signatures, dates and lists say;
+ * without a key. `path` borrows its X509 and any known issuers in order, and
+ * gains those above them from `issuers`. */
+FlowsigProblem flowsig_path_check (
     GPtrArray *path, const GPtrArray *issuers, const gchar *expected_name);

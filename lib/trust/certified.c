@@ -15,8 +15,8 @@
 typedef struct
 {
   FlowsigSpan span;
-  /* NULL if the chain is valid then. */
-  const gchar *problem;
+  /* None if the chain is valid then. */
+  FlowsigProblem problem;
 } Answer;
 
 /* A signer's run that has sent a chain's first piece, and when it last did. */
@@ -35,8 +35,8 @@ typedef struct
   guint8 path[FLOWSIG_DIGEST_SIZE];
   /* Signed times come in any order, so each span's Answer is kept. */
   GArray *answers;
-  /* At the time last asked about. */
-  const gchar *problem;
+  /* At the time last asked about; borrowed from its Answer. */
+  FlowsigProblem problem;
 
   /* Anyone can send a chain, so only these, which authentic packets set, say
    * that its name is the stream's. */
@@ -54,8 +54,10 @@ typedef struct
 {
   guint32 hint;
   guint64 chain_id;
-  const gchar *problem;
+  FlowsigProblem problem;
   gint64 refused_at;
+  /* Authentic packets went by this chain until it was refused. */
+  gboolean was_used;
 } Sender;
 
 struct _FlowsigCertified
@@ -72,6 +74,28 @@ struct _FlowsigCertified
   guint64 introductions;
   Sender senders[N_SENDERS];
 };
+
+static void
+answer_clear (gpointer answer)
+{
+  flowsig_problem_clear (&((Answer *) answer)->problem);
+}
+
+static void
+reset_sender (Sender *sender, guint32 hint, guint64 chain_id)
+{
+  flowsig_problem_clear (&sender->problem);
+  *sender = (Sender){ hint, chain_id };
+}
+
+static void
+forget_senders (FlowsigCertified *certified)
+{
+  for (guint i = 0; i < N_SENDERS; i++)
+    if (certified->senders[i].chain_id != 0 ||
+        certified->senders[i].problem.text)
+      reset_sender (&certified->senders[i], 0, 0);
+}
 
 static void
 entry_free (gpointer data)
@@ -104,6 +128,7 @@ flowsig_certified_new (FlowsigAuthority *authority, FlowsigThrottle *throttle)
 void
 flowsig_certified_free (FlowsigCertified *certified)
 {
+  forget_senders (certified);
   g_hash_table_unref (certified->by_hint);
   g_hash_table_unref (certified->by_chain_id);
   g_hash_table_unref (certified->spoiled);
@@ -121,12 +146,14 @@ flowsig_certified_set_authority (
 
   flowsig_authority_free (certified->authority);
   certified->authority = authority;
-  memset (certified->senders, 0, sizeof certified->senders);
+  forget_senders (certified);
   g_hash_table_remove_all (certified->spoiled);
 
   g_hash_table_iter_init (&iter, certified->by_chain_id);
-  while (g_hash_table_iter_next (&iter, NULL, &entry))
+  while (g_hash_table_iter_next (&iter, NULL, &entry)) {
+    ((Entry *) entry)->problem = FLOWSIG_NO_PROBLEM;
     g_array_set_size (((Entry *) entry)->answers, 0);
+  }
 }
 
 void
@@ -152,26 +179,24 @@ flowsig_certified_is_spoiled (
 /* A refused chain keeps its entry if other signed times may suit it, or if
  * packets must be told that it is revoked. */
 static gboolean
-is_worth_keeping (const FlowsigCertified *certified, const gchar *problem)
+is_worth_keeping (const FlowsigCertified *certified, FlowsigProblem problem)
 {
-  return !problem || flowsig_problem_is_revoked (problem) ||
+  return !problem.text || flowsig_problem_is_revoked (problem) ||
       flowsig_authority_uses_signed_time (certified->authority);
 }
 
 /* The chain's key, if it may have an entry. */
 static FlowsigKey *
 check_chain (FlowsigCertified *certified, GBytes *chain, gint64 time,
-    FlowsigApproval *approval, const gchar **problem)
+    FlowsigApproval *approval, FlowsigProblem *problem)
 {
   FlowsigKey *key = flowsig_authority_check (
       certified->authority, chain, time, approval, problem);
 
   if (key && approval->spoils_key)
     flowsig_certified_spoil (certified, key);
-  if (key && !is_worth_keeping (certified, approval->lapse)) {
-    *problem = approval->lapse;
+  if (key && !is_worth_keeping (certified, *problem))
     g_clear_pointer (&key, flowsig_key_unref);
-  }
   return key;
 }
 
@@ -206,6 +231,17 @@ merge_variant (FlowsigCertified *certified, const FlowsigKey *key,
   return FALSE;
 }
 
+/* Anyone can send one sender's expired chain under another's hint. */
+static void
+note_refusal (Sender *sender, FlowsigProblem problem, gint64 now)
+{
+  if (problem.key && flowsig_key_get_hint (problem.key) != sender->hint)
+    problem = (FlowsigProblem){ "it is for another key",
+      FLOWSIG_CERTIFICATE_FAULT_OTHER };
+  flowsig_problem_keep (&sender->problem, problem);
+  sender->refused_at = now;
+}
+
 /* Returns whether the chain has just got an entry. */
 static gboolean
 try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
@@ -213,7 +249,7 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   FlowsigApproval approval;
 
   if (g_hash_table_contains (certified->by_chain_id, &sender->chain_id) ||
-      (sender->problem && now >= sender->refused_at &&
+      (sender->problem.text && now >= sender->refused_at &&
           now - sender->refused_at < RETRY_INTERVAL))
     return FALSE;
 
@@ -228,13 +264,14 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   gint64 time = flowsig_authority_uses_signed_time (certified->authority)
       ? FLOWSIG_WHEN_ISSUED
       : now;
+  g_auto (FlowsigProblem) problem = FLOWSIG_NO_PROBLEM;
   g_autoptr (FlowsigKey) key =
-      check_chain (certified, chain, time, &approval, &sender->problem);
-  sender->refused_at = now;
+      check_chain (certified, chain, time, &approval, &problem);
+  note_refusal (sender, key ? FLOWSIG_NO_PROBLEM : problem, now);
 
   gboolean is_new =
       key && !merge_variant (certified, key, &approval, sender->chain_id);
-  if (!is_new || approval.lapse)
+  if (!is_new || problem.text)
     flowsig_throttle_charge (certified->throttle,
         (gdouble) g_bytes_get_size (chain) * CHAIN_BYTE_COST);
   if (!is_new)
@@ -251,8 +288,10 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   entry->chain = g_steal_pointer (&chain);
   memcpy (entry->path, approval.path, sizeof entry->path);
   entry->answers = g_array_new (FALSE, FALSE, sizeof (Answer));
-  g_array_append_vals (
-      entry->answers, &(Answer){ approval.span, approval.lapse }, 1);
+  g_array_set_clear_func (entry->answers, answer_clear);
+  Answer answer = { approval.span };
+  flowsig_problem_keep (&answer.problem, problem);
+  g_array_append_val (entry->answers, answer);
   g_hash_table_insert (certified->by_chain_id, &entry->chain_id, entry);
   flowsig_hint_table_add (certified->by_hint, &entry->trusted);
   return TRUE;
@@ -280,7 +319,7 @@ flowsig_certified_add_pieces (
     if (!flowsig_piece_is_first (piece))
       continue;
     if (sender->hint != hint || sender->chain_id != id)
-      *sender = (Sender){ .hint = hint, .chain_id = id };
+      reset_sender (sender, hint, id);
     worth_trying = TRUE;
     carried = id;
   }
@@ -290,12 +329,12 @@ flowsig_certified_add_pieces (
   return carried;
 }
 
-static const gchar *
+static FlowsigProblem
 find_problem (FlowsigCertified *certified, Entry *entry, gint64 time)
 {
   gint64 second = MIN (time / G_TIME_SPAN_SECOND, LAST_SECOND);
   FlowsigApproval approval;
-  const gchar *problem;
+  Answer answer = { 0 };
 
   for (guint i = entry->answers->len; i-- > 0;) {
     const Answer *known = &g_array_index (entry->answers, Answer, i);
@@ -305,8 +344,8 @@ find_problem (FlowsigCertified *certified, Entry *entry, gint64 time)
   }
 
   g_autoptr (FlowsigKey) key = check_chain (certified, entry->chain,
-      second * G_TIME_SPAN_SECOND, &approval, &problem);
-  Answer answer = { approval.span, key ? approval.lapse : problem };
+      second * G_TIME_SPAN_SECOND, &approval, &answer.problem);
+  answer.span = approval.span;
   g_array_append_val (entry->answers, answer);
   return answer.problem;
 }
@@ -323,12 +362,19 @@ flowsig_certified_find (
   for (guint i = found->len; i-- > start;) {
     Entry *entry = found->pdata[i];
 
-    if ((entry->problem = find_problem (certified, entry, time)))
+    entry->problem = find_problem (certified, entry, time);
+    if (entry->problem.text)
       g_ptr_array_remove_index (found, i);
     if (is_worth_keeping (certified, entry->problem))
       continue;
-    certified->senders[hint % N_SENDERS] =
-        (Sender){ hint, entry->chain_id, entry->problem, time };
+
+    Sender *sender = &certified->senders[hint % N_SENDERS];
+    gboolean was_used = entry->trusted.last_used > 0;
+    if (was_used || !sender->was_used) {
+      reset_sender (sender, hint, entry->chain_id);
+      note_refusal (sender, entry->problem, time);
+      sender->was_used = was_used;
+    }
     remove_entry (certified, entry);
   }
 }
@@ -428,19 +474,30 @@ flowsig_certified_name (FlowsigCertified *certified,
   return best->trusted.key;
 }
 
-const gchar *
+/* Anyone can send a key's earlier certificate, such as one that was revoked as
+ * superseded. So the one that authentic packets went by explains more. */
+FlowsigProblem
 flowsig_certified_get_problem (const FlowsigCertified *certified, guint32 hint)
 {
   const Sender *sender = &certified->senders[hint % N_SENDERS];
   const GPtrArray *entries =
       g_hash_table_lookup (certified->by_hint, GUINT_TO_POINTER (hint));
-  const gchar *problem = sender->hint == hint ? sender->problem : NULL;
+  FlowsigProblem problem =
+      sender->hint == hint ? sender->problem : FLOWSIG_NO_PROBLEM;
+  gint64 last_used = 0;
 
+  if (problem.text && sender->was_used)
+    return problem;
   for (guint i = 0; entries && i < entries->len; i++) {
     const Entry *entry = entries->pdata[i];
 
-    if (entry->problem && !flowsig_problem_is_revoked (problem))
+    if (flowsig_problem_is_revoked (problem)
+            ? flowsig_problem_is_revoked (entry->problem) &&
+                entry->trusted.last_used > last_used
+            : entry->problem.text != NULL) {
       problem = entry->problem;
+      last_used = entry->trusted.last_used;
+    }
   }
   return problem;
 }

@@ -47,6 +47,6 @@ FlowsigKey *flowsig_certified_name (FlowsigCertified *certified,
     const GPtrArray *found, gint64 now);
 
 /* Why the last search for this hint, or the last chain that came with it, gave
- * no key; or NULL. */
-const gchar *flowsig_certified_get_problem (
+ * no key. It is borrowed until the next call to any function here. */
+FlowsigProblem flowsig_certified_get_problem (
     const FlowsigCertified *certified, guint32 hint);

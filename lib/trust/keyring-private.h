@@ -42,8 +42,8 @@ struct _FlowsigKeyring
 /* What is held against the certificates that were given for one key. */
 typedef struct
 {
-  /* Static, or NULL. */
-  const gchar *problem;
+  /* It borrows the key, which it has even if nothing else is wrong. */
+  FlowsigProblem problem;
   FlowsigRevocation revocation;
 } FlowsigObjection;
 

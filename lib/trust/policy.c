@@ -147,10 +147,13 @@ flowsig_keyring_find_objections (
     FlowsigObjection own = { flowsig_path_check (
         path, issuers, keyring->expected_name) };
 
+    own.problem.key = pinned[i].key;
     own.revocation =
         flowsig_revocation_find (path, keyring->crls, at_signed_time);
     if (other) {
-      own.problem = own.problem ? own.problem : other->problem;
+      own.problem = own.problem.text ? own.problem : other->problem;
+      if (other->revocation.from < own.revocation.from)
+        own.revocation.is_issuers = other->revocation.is_issuers;
       own.revocation.from = MIN (own.revocation.from, other->revocation.from);
       own.revocation.spoils_key |= other->revocation.spoils_key;
     }

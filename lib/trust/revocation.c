@@ -76,5 +76,18 @@ flowsig_revocation_find (
   /* A stolen issuer could put anybody's key under a revoked serial number. */
   return (FlowsigRevocation){ MIN (own, above),
     at_signed_time && own == FLOWSIG_REVOKED_ALWAYS &&
-        above != FLOWSIG_REVOKED_ALWAYS };
+        above != FLOWSIG_REVOKED_ALWAYS,
+    above <= own };
+}
+
+FlowsigProblem
+flowsig_revocation_describe (
+    const FlowsigRevocation *revocation, FlowsigProblem other)
+{
+  other.text = FLOWSIG_PROBLEM_REVOKED;
+  if (!other.fault)
+    other.fault = revocation->is_issuers
+        ? FLOWSIG_CERTIFICATE_FAULT_ISSUER_REVOKED
+        : FLOWSIG_CERTIFICATE_FAULT_REVOKED;
+  return other;
 }

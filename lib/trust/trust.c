@@ -8,9 +8,15 @@
 typedef struct
 {
   FlowsigTrustedKey trusted;
-  /* As in FlowsigRevocation. */
-  gint64 revoked_from;
+  FlowsigRevocation revocation;
 } Pin;
+
+static void
+problem_free (gpointer problem)
+{
+  flowsig_problem_clear (problem);
+  g_free (problem);
+}
 
 void
 flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates)
@@ -19,7 +25,7 @@ flowsig_trust_init (FlowsigTrust *trust, FlowsigGates *gates)
   trust->context = g_ref_string_new ("");
   trust->pinned = g_ptr_array_new_with_free_func (flowsig_trusted_key_free);
   trust->pinned_by_hint = flowsig_hint_table_new ();
-  trust->refused_pins = g_hash_table_new (NULL, NULL);
+  trust->refused_pins = g_hash_table_new_full (NULL, NULL, NULL, problem_free);
   trust->found = g_ptr_array_new ();
   trust->found_hint = -1;
   trust->sources = g_array_new (FALSE, FALSE, sizeof (guint32));
@@ -42,7 +48,7 @@ flowsig_trust_clear (FlowsigTrust *trust)
 static void
 set_pins (FlowsigTrust *trust, FlowsigKeyring *keyring)
 {
-  static const FlowsigObjection none = { NULL, { FLOWSIG_REVOKED_NEVER } };
+  static const FlowsigObjection none = { { 0 }, { FLOWSIG_REVOKED_NEVER } };
   g_autoptr (GHashTable) objections =
       flowsig_keyring_find_objections (keyring, trust->at_signed_time);
 
@@ -58,17 +64,22 @@ set_pins (FlowsigTrust *trust, FlowsigKeyring *keyring)
     if (objection->revocation.spoils_key && trust->certified)
       flowsig_certified_spoil (trust->certified, key);
 
-    const gchar *problem = objection->revocation.from == FLOWSIG_REVOKED_ALWAYS
-        ? FLOWSIG_PROBLEM_REVOKED
+    FlowsigProblem problem =
+        objection->revocation.from == FLOWSIG_REVOKED_ALWAYS
+        ? flowsig_revocation_describe (
+              &objection->revocation, objection->problem)
         : objection->problem;
-    if (problem) {
+    if (problem.text) {
+      FlowsigProblem *kept = g_new0 (FlowsigProblem, 1);
+
+      flowsig_problem_keep (kept, problem);
       g_hash_table_insert (trust->refused_pins,
-          GUINT_TO_POINTER (flowsig_key_get_hint (key)), (gpointer) problem);
+          GUINT_TO_POINTER (flowsig_key_get_hint (key)), kept);
       continue;
     }
 
     Pin *pin = flowsig_trusted_key_new (flowsig_key_ref (key), sizeof *pin);
-    pin->revoked_from = objection->revocation.from;
+    pin->revocation = objection->revocation;
     g_ptr_array_add (trust->pinned, pin);
     flowsig_hint_table_add (trust->pinned_by_hint, &pin->trusted);
   }
@@ -170,24 +181,30 @@ flowsig_trust_learn (FlowsigTrust *trust, FlowsigPacket *packet, gint64 now)
         packet->proof.pieces, packet->proof.header.key_hint, now);
 }
 
-static gboolean
-is_revoked (
+/* At a signed time. NULL if the key holds then. */
+static const FlowsigRevocation *
+find_revocation (
     const FlowsigTrust *trust, const FlowsigTrustedKey *trusted, gint64 time_ms)
 {
+  static const FlowsigRevocation spoiled = { FLOWSIG_REVOKED_ALWAYS, TRUE };
+
   if (trust->certified &&
       flowsig_certified_is_spoiled (trust->certified, trusted->key))
-    return TRUE;
-  return !trusted->is_certified && time_ms >= 0 &&
-      time_ms / 1000 >= ((const Pin *) trusted)->revoked_from;
+    return &spoiled;
+  if (trusted->is_certified || time_ms < 0)
+    return NULL;
+
+  const FlowsigRevocation *own = &((const Pin *) trusted)->revocation;
+  return time_ms / 1000 >= own->from ? own : NULL;
 }
 
 /* Fills `found` from the keyring and the chains. If it stays empty, returns why
  * a certificate was refused, if one was. */
-static const gchar *
+static FlowsigProblem
 find_known (FlowsigTrust *trust, guint32 hint, gint64 time_ms, gint64 now)
 {
   GPtrArray *found = trust->found;
-  const gchar *problem = NULL;
+  FlowsigProblem problem = FLOWSIG_NO_PROBLEM;
 
   trust->found_hint = -1;
   g_ptr_array_set_size (found, 0);
@@ -196,18 +213,25 @@ find_known (FlowsigTrust *trust, guint32 hint, gint64 time_ms, gint64 now)
         trust->at_signed_time ? time_ms * G_TIME_SPAN_MILLISECOND : now, found);
   flowsig_hint_table_find (trust->pinned_by_hint, hint, found);
   for (guint i = found->len; trust->at_signed_time && i-- > 0;) {
-    if (is_revoked (trust, found->pdata[i], time_ms)) {
+    const FlowsigTrustedKey *trusted = found->pdata[i];
+    const FlowsigRevocation *revocation =
+        find_revocation (trust, trusted, time_ms);
+
+    if (revocation) {
+      problem = flowsig_revocation_describe (
+          revocation, (FlowsigProblem){ .key = trusted->key });
       g_ptr_array_remove_index (found, i);
-      problem = FLOWSIG_PROBLEM_REVOKED;
     }
   }
 
   if (found->len > 0)
-    return NULL;
-  if (!problem)
-    problem =
-        g_hash_table_lookup (trust->refused_pins, GUINT_TO_POINTER (hint));
-  if (!problem && trust->certified)
+    return FLOWSIG_NO_PROBLEM;
+
+  const FlowsigProblem *of_pin =
+      g_hash_table_lookup (trust->refused_pins, GUINT_TO_POINTER (hint));
+  if (!problem.text && of_pin)
+    problem = *of_pin;
+  if (!problem.text && trust->certified)
     problem = flowsig_certified_get_problem (trust->certified, hint);
   return problem;
 }
@@ -220,12 +244,12 @@ flowsig_trust_explain (FlowsigTrust *trust, FlowsigPacket *packet,
     return refusal;
 
   /* Without a signed time, only what holds for all times is sure. */
-  const gchar *problem =
+  FlowsigProblem problem =
       find_known (trust, packet->proof.header.key_hint, MAX (time_ms, 0), now);
   if (flowsig_problem_is_revoked (problem))
     refusal = FLOWSIG_REFUSAL_UNKNOWN_KEY;
   if (refusal == FLOWSIG_REFUSAL_UNKNOWN_KEY)
-    packet->certificate_problem = problem;
+    flowsig_problem_keep (&packet->problem, problem);
   return refusal;
 }
 
@@ -240,7 +264,7 @@ flowsig_trust_find (
   if (trust->found_hint == hint)
     return FLOWSIG_NO_REFUSAL;
 
-  const gchar *problem = find_known (trust, hint, time_ms, now);
+  FlowsigProblem problem = find_known (trust, hint, time_ms, now);
   if (trust->requested && packet->ssrc >= 0) {
     requested =
         flowsig_requested_find (trust->requested, (guint32) packet->ssrc, hint);
@@ -251,7 +275,8 @@ flowsig_trust_find (
       g_ptr_array_add (found, requested);
   }
 
-  packet->certificate_problem = found->len == 0 ? problem : NULL;
+  flowsig_problem_keep (
+      &packet->problem, found->len == 0 ? problem : FLOWSIG_NO_PROBLEM);
   if (found->len == 0)
     return FLOWSIG_REFUSAL_UNKNOWN_KEY;
 

@@ -20,7 +20,7 @@ typedef struct
 
   GPtrArray *pinned;
   GHashTable *pinned_by_hint;
-  /* Why a pinned certificate is refused, by its key's hint. */
+  /* The FlowsigProblems of pinned certificates, by their keys' hints. */
   GHashTable *refused_pins;
   /* Each is NULL when not in use. */
   FlowsigCertified *certified;

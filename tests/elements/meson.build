@@ -24,7 +24,7 @@ srtp_env = element_env
 srtp_env.set('LSAN_OPTIONS',
   'suppressions="@0@"'.format(meson.current_source_dir() / 'srtp.supp'))
 
-element_tests = ['frames', 'later-library', 'linked', 'relay', 'schemes', 'secrets',
+element_tests = ['frames', 'later-library', 'linked', 'refusals', 'relay', 'schemes', 'secrets',
   'sign-blocks', 'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
 party_tests = have_group_elements ? ['group-members', 'group-packets'] : []
 

@@ -185,15 +185,19 @@ GST_START_TEST (warnings_name_the_likely_cause)
           flowsig_key_get_fingerprint (stranger));
 
   rig_push (rig, 1, 0);
-  rig_expect_message (rig, GST_MESSAGE_WARNING, "unsigned");
+  rig_expect_message (
+      rig, GST_MESSAGE_WARNING, "extension-id. A relay that rewrites packets");
   rig_push_signed (rig, stranger, NULL, g_get_real_time ());
   rig_expect_message (rig, GST_MESSAGE_WARNING, hint);
   rig_push_signed (rig, rig->key, "other", g_get_real_time ());
   rig_expect_message (rig, GST_MESSAGE_WARNING, "context");
+  gst_test_clock_set_time (rig->clock, 10 * GST_SECOND);
+  rig_push_signed (rig, rig->key, "other", g_get_real_time ());
+  rig_expect_message (rig, GST_MESSAGE_WARNING, "needs frame proofs");
   rig_push_signed (rig, rig->key, NULL, g_get_real_time () - G_TIME_SPAN_HOUR);
   rig_expect_message (
       rig, GST_MESSAGE_WARNING, "s behind this machine's clock");
-  gst_test_clock_set_time (rig->clock, 10 * GST_SECOND);
+  gst_test_clock_set_time (rig->clock, 20 * GST_SECOND);
   rig_push_signed (rig, rig->key, NULL, g_get_real_time () + G_TIME_SPAN_HOUR);
   rig_expect_message (rig, GST_MESSAGE_WARNING,
       "ahead of this machine's clock, a skew beyond max-age. Synchronise the "

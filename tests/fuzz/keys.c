@@ -125,11 +125,11 @@ load_policy (Use use)
   FlowsigAuthority *authority = flowsig_authority_new (
       (use == AS_CRLS ? issuers : keyring)->issuers, keyring->crls, NULL);
   FlowsigApproval approval;
-  const gchar *problem;
+  g_auto (FlowsigProblem) problem = FLOWSIG_NO_PROBLEM;
   g_autoptr (FlowsigKey) key = flowsig_authority_check (
       authority, gate_chain, TEST_NOW, &approval, &problem);
   g_assert_true (
-      key ? flowsig_key_equal (key, test_fleet ()->gate->key) : !!problem);
+      key ? flowsig_key_equal (key, test_fleet ()->gate->key) : !!problem.text);
   flowsig_authority_free (authority);
 }
 

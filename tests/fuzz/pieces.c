@@ -92,10 +92,13 @@ check_trust (Receiver *receiver)
         fuzz_assert_text (fuzz_text (key->name));
     }
 
-    const gchar *problem =
+    FlowsigProblem problem =
         flowsig_certified_get_problem (receiver->certified, hint);
-    if (problem)
-      fuzz_assert_text (fuzz_text (problem));
+    if (problem.text)
+      fuzz_assert_text (fuzz_text (problem.text));
+    /* No chain speaks against another sender. */
+    if (problem.fault > FLOWSIG_CERTIFICATE_FAULT_OTHER)
+      g_assert_true (flowsig_key_equal (problem.key, senders[sender]->key));
   }
 }
 

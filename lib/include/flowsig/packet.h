@@ -49,6 +49,33 @@ typedef enum
 FLOWSIG_API const gchar *flowsig_verdict_get_name (FlowsigVerdict verdict);
 
 /**
+ * FlowsigCertificateFault:
+ * @FLOWSIG_CERTIFICATE_FAULT_NONE: no certificate was refused
+ * @FLOWSIG_CERTIFICATE_FAULT_OTHER: none of the causes below
+ * @FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME: it lacks the expected name, whatever
+ *   dates and lists say
+ * @FLOWSIG_CERTIFICATE_FAULT_ISSUER_REVOKED: a list revokes an issuer's
+ * @FLOWSIG_CERTIFICATE_FAULT_REVOKED: a list revokes the sender's
+ * @FLOWSIG_CERTIFICATE_FAULT_ISSUER_EXPIRED: an issuer's has expired
+ * @FLOWSIG_CERTIFICATE_FAULT_EXPIRED: the sender's has expired
+ * @FLOWSIG_CERTIFICATE_FAULT_CRL_EXPIRED: a list that covers it has expired
+ *
+ * Why a certificate is refused. Of several named causes, the first here is
+ * given. Later versions may add more.
+ */
+typedef enum
+{
+  FLOWSIG_CERTIFICATE_FAULT_NONE,
+  FLOWSIG_CERTIFICATE_FAULT_OTHER,
+  FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME,
+  FLOWSIG_CERTIFICATE_FAULT_ISSUER_REVOKED,
+  FLOWSIG_CERTIFICATE_FAULT_REVOKED,
+  FLOWSIG_CERTIFICATE_FAULT_ISSUER_EXPIRED,
+  FLOWSIG_CERTIFICATE_FAULT_EXPIRED,
+  FLOWSIG_CERTIFICATE_FAULT_CRL_EXPIRED,
+} FlowsigCertificateFault;
+
+/**
  * FlowsigCarriage:
  * @FLOWSIG_CARRIAGE_EXTENSION: in RTP header extension elements
  * @FLOWSIG_CARRIAGE_TRAILER: after the RTP payload, or as the last packet of
@@ -108,6 +135,10 @@ FLOWSIG_API gboolean flowsig_packet_has_unsigned_values (
     const FlowsigPacket *packet);
 FLOWSIG_API gboolean flowsig_packet_is_rtcp (const FlowsigPacket *packet);
 FLOWSIG_API const gchar *flowsig_packet_get_certificate_problem (
+    const FlowsigPacket *packet);
+FLOWSIG_API FlowsigCertificateFault flowsig_packet_get_certificate_fault (
+    const FlowsigPacket *packet);
+FLOWSIG_API FlowsigKey *flowsig_packet_get_refused_key (
     const FlowsigPacket *packet);
 
 FLOWSIG_API gboolean flowsig_packet_get_place (const FlowsigPacket *packet,
