@@ -48,8 +48,8 @@ add_frames (
  * @now: microseconds since 1970 UTC, as from g_get_real_time()
  * @error: return location for an error
  *
- * flowsig_signer_push() for frames, in decoding order. One signer may take
- * several tracks. A frame keeps the proofs that it has already.
+ * Like flowsig_signer_push(), for frames, in decoding order. One signer may
+ * take several tracks. A frame keeps the proofs that it has already.
  * %FLOWSIG_ERROR_BAD_FRAME drops only that frame, and leaves a gap.
  *
  * Returns: %FALSE if a frame was dropped

@@ -360,8 +360,8 @@ flowsig_signer_push (
  * @now: microseconds since 1970 UTC
  * @error: return location for an error
  *
- * flowsig_signer_push() for scattered memory, which must not change until it is
- * released.
+ * Like flowsig_signer_push(), for scattered memory, which must not change until
+ * it is released.
  *
  * Returns: %FALSE if the packet was dropped
  */

@@ -480,9 +480,9 @@ load_folder (FlowsigKeyring *self, const gchar *folder, GError **error)
  * @location: (type filename): the path or file URI of a file or a folder
  * @error: return location for an error
  *
- * flowsig_keyring_parse() for a file, or for the files in a folder that end in
- * .pub, .pem, .crt, .cer or .der. Private keys in a folder, and a file named
- * ca.crt, are passed over.
+ * Like flowsig_keyring_parse(), for a file, or for the files in a folder that
+ * end in .pub, .pem, .crt, .cer or .der. Private keys in a folder, and a file
+ * named ca.crt, are passed over.
  *
  * Returns: %TRUE if there was at least one key, and nothing wrong
  */

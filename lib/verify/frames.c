@@ -142,9 +142,9 @@ verify_frames (FlowsigVerifier *self, FlowsigTrack *track, gint64 now)
  * @ends_frame: whether a frame without a proof would end here
  * @now: microseconds since 1970 UTC
  *
- * flowsig_verifier_push() for frames, in decoding order. Each frame comes out
- * of flowsig_verifier_pop() as soon as it is whole, or else with the next. If
- * it has %FLOWSIG_FRAME_PASSES, flowsig_packet_dup_data() gives it for the
+ * Like flowsig_verifier_push(), for frames, in decoding order. Each frame comes
+ * out of flowsig_verifier_pop() as soon as it is whole, or else with the next.
+ * If it has %FLOWSIG_FRAME_PASSES, flowsig_packet_dup_data() gives it for the
  * decoder, rebuilt from what was signed. No frame passes a verifier for
  * recordings, which only judges the file as it is.
  */

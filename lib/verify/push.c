@@ -91,8 +91,8 @@ flowsig_verifier_push (FlowsigVerifier *verifier, GBytes *data, gint64 now)
  * @release: (nullable): gets @user_data when the bytes are no longer needed
  * @now: microseconds since 1970 UTC
  *
- * flowsig_verifier_push() for scattered memory, which must not change until it
- * is released.
+ * Like flowsig_verifier_push(), for scattered memory, which must not change
+ * until it is released.
  */
 void
 flowsig_verifier_push_slices (FlowsigVerifier *verifier,
@@ -114,7 +114,7 @@ flowsig_verifier_push_slices (FlowsigVerifier *verifier,
  * @proof: what flowsig_packet_dup_proof() gave their signer
  * @now: microseconds since 1970 UTC
  *
- * flowsig_verifier_push() for a message with a detached proof.
+ * Like flowsig_verifier_push(), for a message with a detached proof.
  */
 void
 flowsig_verifier_push_detached (
