@@ -41,6 +41,7 @@ cpg_dep = dependency('libcpg', required: get_option('corosync').require(
   have_groups, error_message: 'the elements need the groups option'))
 
 subdir('lib')
+subdir('reference')
 subdir('gst')
 subdir('web')
 subdir('tools')
@@ -60,6 +61,7 @@ meson.add_devenv({'GST_PLUGIN_PATH': plugin_build_dir}, method: 'prepend')
 
 summary({
   'Introspection data': build_introspection,
+  'API reference': have_reference,
   'Reading captures': pcap_dep.found(),
   'Reading media files': avformat_dep.found(),
   'The browser player and file page': have_web,

@@ -12,7 +12,7 @@ flowsig_headers = files(
 # Each folder, and its sources. docs/architecture.md says what they are for.
 layers = [
   ['base', 'error', 'secret'],
-  ['sha', 'engines', 'sha', 'x86'],
+  ['sha', 'engines', 'provider', 'sha', 'x86'],
   ['token', 'diagnosis', 'engine', 'module', 'prompt', 'token'],
   ['scheme', 'dsa', 'ecdsa', 'ed25519', 'evp', 'evp-key', 'gmp/elgamal',
     'gmp/factors', 'gmp/ffs', 'gmp/ffs-key', 'gmp/modulus', 'gmp/native',
@@ -28,7 +28,8 @@ layers = [
     'codec/h265', 'codec/nal', 'codec/opus', 'codec/vp8', 'description', 'frame',
     'getters', 'number', 'track'],
   ['linked', 'block', 'carrier', 'code', 'collector', 'graph', 'hold', 'link',
-    'linker', 'onetime', 'plan', 'recovery'],
+    'linker', 'onetime', 'plan', 'recovery',
+    isal_dep.found() ? 'field-isal' : 'field-plain'],
   ['verify', 'accept', 'frames', 'levels', 'live', 'push', 'recording', 'verifier'],
   ['sign', 'frames', 'signer', 'signer-settings', 'tree'],
 ]
@@ -88,8 +89,10 @@ introspection = get_option('introspection').require(
 ).disable_auto_if(meson.is_cross_build())
 build_introspection = dependency('gobject-introspection-1.0',
   required: introspection).found()
+# A fault in a comment fails any build that is meant for testing.
+strict_comments = get_option('werror') or get_option('tests').enabled()
 if build_introspection
-  import('gnome').generate_gir(libflowsig,
+  flowsig_gir = import('gnome').generate_gir(libflowsig,
     sources: [flowsig_headers, flowsig_sources],
     namespace: 'Flowsig',
     nsversion: api_version,
@@ -100,6 +103,6 @@ if build_introspection
     includes: 'GObject-2.0',
     export_packages: 'flowsig-' + api_version,
     extra_args: '--quiet',
-    fatal_warnings: get_option('werror'),
+    fatal_warnings: strict_comments,
     install: true)
 endif

@@ -26,6 +26,7 @@ if have_groups
 endif
 subdir('tools')
 subdir('token')
+subdir('fips')
 subdir('elements')
 subdir('pipelines')
 subdir('frames')

@@ -3,32 +3,19 @@
  * Vandermonde one, every choice of rows is invertible. */
 #include "linked/code.h"
 
+#include "linked/field.h"
+
 #include <string.h>
 
 #define BYTES_PER_CHECK 50000
 #define PRODUCTS_PER_CHECK 10000
 #define CORRECTIONS_PER_CHECK 1000
 
-#if HAVE_ISAL
-#include <isa-l/erasure_code.h>
-
-#define TABLE_SIZE 32
-
 static guint8
 generator (const FlowsigCode *code, guint row, guint column)
 {
-  return row < code->needed ? row == column : gf_inv ((guint8) (row ^ column));
-}
-
-static void
-combine (guint count, const guint8 *factors, const guint8 **sources,
-    guint8 *sum, gsize size)
-{
-  guint8 tables[FLOWSIG_MAX_SHARES * TABLE_SIZE];
-
-  ec_init_tables ((gint) count, 1, (guint8 *) factors, tables);
-  ec_encode_data (
-      (gint) size, (gint) count, 1, tables, (guint8 **) sources, &sum);
+  return row < code->needed ? row == column
+                            : flowsig_field_invert ((guint8) (row ^ column));
 }
 
 static void
@@ -42,7 +29,7 @@ encode (
     sources[i] = parts + i * code->size;
     factors[i] = generator (code, index, i);
   }
-  combine (code->needed, factors, sources, share, code->size);
+  flowsig_field_combine (code->needed, factors, sources, share, code->size);
 }
 
 /* Row i gives part i from the shares. Only the parts that did not come as they
@@ -71,7 +58,7 @@ invert (const FlowsigCode *code, const FlowsigShare *shares)
   guint8 *solved = square + e * e;
   for (gsize i = 0; i < e * e; i++)
     square[i] = generator (code, shares[coded[i / e]].index, lost[i % e]);
-  if (e > 0 && gf_invert_matrix (square, solved, (gint) e) != 0)
+  if (e > 0 && !flowsig_field_invert_matrix (square, solved, e))
     return NULL;
 
   for (gsize i = 0; i < e * e; i++) {
@@ -81,8 +68,8 @@ invert (const FlowsigCode *code, const FlowsigShare *shares)
     row[coded[i % e]] = solved[i];
     for (guint j = 0; j < m; j++)
       if (shares[j].index < m)
-        row[j] ^=
-            gf_mul (solved[i], generator (code, coded_index, shares[j].index));
+        row[j] ^= flowsig_field_multiply (
+            solved[i], generator (code, coded_index, shares[j].index));
   }
   return g_steal_pointer (&inverse);
 }
@@ -108,14 +95,16 @@ offer_corrections (const FlowsigCode *code, const guint8 *inverse,
     guint8 weight = 0;
 
     for (guint part = 0; part < m; part++)
-      weight ^=
-          gf_mul (generator (code, spare->index, part), inverse[part * m + j]);
+      weight ^= flowsig_field_multiply (
+          generator (code, spare->index, part), inverse[part * m + j]);
     for (guint part = 0; weight != 0 && part < m; part++) {
       const guint8 *sources[] = { parts + part * code->size, difference };
       const guint8 factors[] = { 1,
-        gf_mul (inverse[part * m + j], gf_inv (weight)) };
+        flowsig_field_multiply (
+            inverse[part * m + j], flowsig_field_invert (weight)) };
 
-      combine (2, factors, sources, corrected + part * code->size, code->size);
+      flowsig_field_combine (
+          2, factors, sources, corrected + part * code->size, code->size);
     }
     if (weight != 0 &&
         func ((FlowsigSlice){ corrected, m * code->size }, user_data))
@@ -144,19 +133,18 @@ decode (const FlowsigCode *code, const FlowsigShare *shares,
   }
   for (guint part = 0; part < m; part++)
     if (!present[part])
-      combine (code->needed, inverse + part * m, sources,
+      flowsig_field_combine (code->needed, inverse + part * m, sources,
           parts + part * code->size, code->size);
 
   if (spare)
     return offer_corrections (code, inverse, parts, spare, func, user_data);
   return func ((FlowsigSlice){ parts, m * code->size }, user_data);
 }
-#endif
 
 gboolean
 flowsig_code_is_available (gboolean repeats)
 {
-  return repeats || HAVE_ISAL;
+  return TRUE;
 }
 
 guint
@@ -169,12 +157,10 @@ void
 flowsig_code_make_share (
     const FlowsigCode *code, const guint8 *parts, guint index, guint8 *share)
 {
-#if HAVE_ISAL
   if (!code->repeats && index >= code->needed) {
     encode (code, parts, index, share);
     return;
   }
-#endif
   memcpy (share, parts + index % code->needed * code->size, code->size);
 }
 
@@ -190,7 +176,10 @@ flowsig_code_estimate (
     return copying;
   for (guint j = 0; j < code->needed; j++)
     lost += shares[j].index >= code->needed;
-  return copying + lost * lost * needed / PRODUCTS_PER_CHECK +
+
+  gdouble combined = needed * (lost + (has_spare ? 2 * needed : 0));
+  return copying + flowsig_field_estimate (combined * (gdouble) code->size) +
+      lost * lost * needed / PRODUCTS_PER_CHECK +
       (has_spare ? needed * needed / CORRECTIONS_PER_CHECK : 0);
 }
 
@@ -200,10 +189,8 @@ flowsig_code_decode (const FlowsigCode *code, const FlowsigShare *shares,
 {
   g_autofree guint8 *parts = g_malloc0 (code->needed * code->size);
 
-#if HAVE_ISAL
   if (!code->repeats)
     return decode (code, shares, spare, parts, func, user_data);
-#endif
   for (guint j = 0; j < code->needed + (spare != NULL); j++) {
     const FlowsigShare *share = j < code->needed ? &shares[j] : spare;
 

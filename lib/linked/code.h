@@ -21,7 +21,7 @@ typedef struct
   const guint8 *data;
 } FlowsigShare;
 
-/* FALSE for erasure coding in a build without ISA-L. */
+/* Always TRUE. */
 gboolean flowsig_code_is_available (gboolean repeats);
 
 /* Shares with the same identity are the same if neither is polluted. */

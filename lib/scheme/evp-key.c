@@ -46,7 +46,9 @@ flowsig_evp_generate_fixed (
 {
   const FlowsigScheme *scheme = material->scheme;
 
-  if (scheme->is_available && !scheme->is_available (error))
+  /* The default scheme has not been looked up by its name. */
+  if (!flowsig_check_fips (scheme->name, scheme->openssl_types[0], error) ||
+      (scheme->is_available && !scheme->is_available (error)))
     return FALSE;
   if (spec->bits != 0 && spec->bits != scheme->only_bits)
     return flowsig_fail (error, SETTING,

@@ -33,12 +33,40 @@ list_schemes (void)
   return g_string_free (names, FALSE);
 }
 
+gboolean
+flowsig_check_fips (const gchar *name, const gchar *type, GError **error)
+{
+  if (!EVP_default_properties_is_fips_enabled (NULL))
+    return TRUE;
+  if (!type)
+    return flowsig_fail (error, BAD_KEY,
+        "OpenSSL is in FIPS mode, and %s keys would go round its FIPS "
+        "provider; use an ecdsa-p256 or rsa key",
+        name);
+
+  ERR_set_mark ();
+  EVP_KEYMGMT *keys = EVP_KEYMGMT_fetch (NULL, type, NULL);
+  gboolean found = keys != NULL;
+  ERR_pop_to_mark ();
+  EVP_KEYMGMT_free (keys);
+
+  return found ||
+      flowsig_fail (error, BAD_KEY,
+          "OpenSSL is in FIPS mode, and has no FIPS provider for %s keys; see "
+          "that 'openssl list -providers' shows one, and use an ecdsa-p256 or "
+          "rsa key",
+          name);
+}
+
 const FlowsigScheme *
 flowsig_scheme_by_name (const gchar *name, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (schemes); i++)
     if (g_ascii_strcasecmp (name, schemes[i]->name) == 0)
-      return schemes[i];
+      return flowsig_check_fips (
+                 schemes[i]->name, schemes[i]->openssl_types[0], error)
+          ? schemes[i]
+          : NULL;
 
   g_autofree gchar *shown = flowsig_printable (name);
   g_autofree gchar *names = list_schemes ();
@@ -76,7 +104,9 @@ flowsig_scheme_for_oid (
     if (g_strcmp0 (dotted, schemes[i]->oid) == 0)
       *scheme = schemes[i];
   }
-  return TRUE;
+
+  return *scheme ? flowsig_check_fips ((*scheme)->name, NULL, error)
+                 : flowsig_check_fips ("such", dotted, error);
 }
 
 void

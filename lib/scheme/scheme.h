@@ -111,12 +111,18 @@ extern const FlowsigScheme flowsig_elgamal_scheme;
 extern const FlowsigScheme flowsig_ffs_scheme;
 extern const FlowsigScheme flowsig_mldsa_scheme;
 
+/* In FIPS mode, only a provider may sign and verify. `type` is OpenSSL's name
+ * or identifier for the key, or NULL for a scheme on GMP. */
+gboolean flowsig_check_fips (
+    const gchar *name, const gchar *type, GError **error);
+
 const FlowsigScheme *flowsig_scheme_by_name (const gchar *name, GError **error);
 const FlowsigScheme *flowsig_scheme_for_pkey (
     const EVP_PKEY *pkey, GError **error);
 
 /* Sets `scheme` to the one on GMP that has this identifier, or to NULL. FALSE
- * if it identifies a scheme that the OpenSSL in use lacks. */
+ * if it identifies a scheme that the OpenSSL in use lacks, or one that FIPS
+ * mode rules out. */
 gboolean flowsig_scheme_for_oid (
     const ASN1_OBJECT *oid, const FlowsigScheme **scheme, GError **error);
 

@@ -6,6 +6,7 @@
 
 #include "sha/sha.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 const guint32 flowsig_sha_constants[64] = { 0x428a2f98, 0x71374491, 0xb5c0fbcf,
@@ -90,6 +91,10 @@ flowsig_sha_initial (void)
   if (g_once_init_enter (&initial.engine)) {
     const FlowsigShaEngine *x86 = flowsig_sha_find_x86_engine ();
 
+    /* If this fails, so does each key's fingerprint, and nothing is signed or
+     * trusted. */
+    if (EVP_default_properties_is_fips_enabled (NULL))
+      initial.provided = EVP_MD_fetch (NULL, "SHA256", NULL);
     g_once_init_leave (
         &initial.engine, x86 ? x86 : &flowsig_sha_portable_engine);
   }

@@ -7,7 +7,11 @@
 void
 flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block)
 {
-  midstate->engine->one (&midstate->state, block, 1);
+  g_assert (midstate->size == 0);
+  if (midstate->provided)
+    memcpy (midstate->block, block, BLOCK_SIZE);
+  else
+    midstate->engine->one (&midstate->state, block, 1);
   midstate->size += BLOCK_SIZE;
 }
 
@@ -174,6 +178,11 @@ flowsig_sha_finish (const FlowsigShaMidstate *midstate,
   Lane lanes[2];
   Span *a, *b;
 
+  if (G_UNLIKELY (midstate->provided)) {
+    for (guint i = 0; i < count; i++)
+      flowsig_sha_finish_provided (midstate, rests[i], &digests[i]);
+    return;
+  }
   for (guint i = 0; i < count; i++)
     lane_init (&lanes[i], midstate, &rests[i]);
 
@@ -201,6 +210,13 @@ flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
   const FlowsigShaEngine *engine = midstate->engine;
   FlowsigShaState states[2] = { midstate->state, midstate->state };
 
+  if (G_UNLIKELY (midstate->provided)) {
+    for (guint i = 0; i < count; i++)
+      flowsig_sha_finish_provided (midstate,
+          (FlowsigShaRest){ &(FlowsigSlice){ rests[i].data, size }, 1 },
+          &digests[i]);
+    return;
+  }
   for (guint i = 0; i < count; i++) {
     rests[i].data[size] = END_MARK;
     write_length (rests[i].data + BLOCK_SIZE, midstate->size + size);

@@ -5,6 +5,8 @@
 
 #include "base/bytes.h"
 
+#include <openssl/types.h>
+
 #define FLOWSIG_SHA_BLOCK_SIZE 64
 /* The most that leaves room for the padding in one block. */
 #define FLOWSIG_SHA_SHORT_SIZE 55
@@ -35,16 +37,23 @@ extern const FlowsigShaEngine flowsig_sha_portable_engine;
 /* NULL unless this is an x86-64 processor with the SHA extensions. */
 const FlowsigShaEngine *flowsig_sha_find_x86_engine (void);
 
-/* The state after `size` bytes, which are whole blocks. */
+/* The state after `size` bytes, which are none or one block. */
 typedef struct
 {
   FlowsigShaState state;
   gsize size;
   const FlowsigShaEngine *engine;
+
+  /* If set, it does all the hashing in the engine's place. A provider has no
+   * midstates, so it gets the block again each time. */
+  const EVP_MD *provided;
+  guint8 block[FLOWSIG_SHA_BLOCK_SIZE];
 } FlowsigShaMidstate;
 
-/* Before any byte, with the fastest engine. */
+/* Before any byte, with the fastest engine; or with the provider's hash, if
+ * OpenSSL is in FIPS mode at the first call. */
 const FlowsigShaMidstate *flowsig_sha_initial (void);
+/* At most once for each midstate. */
 void flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block);
 
 /* The rest of a message: the slices, then the body. */
@@ -74,3 +83,7 @@ typedef struct
 void flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigShaShortRest *rests, gsize size, guint count,
     FlowsigDigest *digests);
+
+/* What those do for each rest if the midstate has `provided`. */
+void flowsig_sha_finish_provided (const FlowsigShaMidstate *midstate,
+    FlowsigShaRest rest, FlowsigDigest *digest);

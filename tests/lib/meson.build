@@ -104,3 +104,16 @@ if nm.found() and host_machine.system() == 'linux'
     args: [files('exports.py'), nm.full_path(), libflowsig, flowsig_headers],
     protocol: 'tap', suite: 'lib', env: test_env)
 endif
+
+if have_reference
+  test('reference', python,
+    args: [files('reference.py'), reference, flowsig_gir[0], flowsig_headers],
+    suite: 'lib', env: test_env)
+endif
+
+if isal_dep.found()
+  test('field',
+    executable('field', 'field.c', '../../lib/linked/field-plain.c',
+      include_directories: private_include, dependencies: [gobject_dep, isal_dep]),
+    protocol: 'tap', suite: 'lib', env: test_env)
+endif
