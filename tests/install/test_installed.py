@@ -70,6 +70,11 @@ class Programs(InstalledTest):
         self.assert_installed(page)
         self.assertIn("Check a signed clip", Path(page).read_text())
 
+    def test_reference(self):
+        page = PREFIX / "share/doc/flowsig-1.0/method.Verifier.push_slices.html"
+        self.assertIn("scattered memory", page.read_text())
+        self.assertTrue(page.with_name("index.json").exists())
+
     def test_frames(self):
         self.output(
             "gst-launch-1.0 -q audiotestsrc num-buffers=20 ! opusenc"
