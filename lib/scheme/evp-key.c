@@ -36,7 +36,7 @@ flowsig_evp_adopt_generated (
   g_autoptr (EVP_PKEY) owned = pkey;
 
   if (!owned)
-    return flowsig_fail_openssl (error, "generate a key");
+    return flowsig_evp_fail (material, "generate a key", error);
   return material->scheme->adopt (material, owned, error);
 }
 

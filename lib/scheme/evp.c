@@ -8,6 +8,19 @@
 /* Two 256-bit integers in a SEQUENCE. */
 #define MAX_PAIR_DER_SIZE 72
 
+gboolean
+flowsig_evp_fail (
+    const FlowsigMaterial *material, const gchar *action, GError **error)
+{
+  flowsig_set_openssl_error (error, action);
+  if (EVP_default_properties_is_fips_enabled (NULL) &&
+      material->scheme != &flowsig_ecdsa_scheme)
+    g_prefix_error (error,
+        "FIPS mode may forbid this %s key, so try an ecdsa-p256 one: ",
+        material->scheme->name);
+  return FALSE;
+}
+
 static EVP_MD_CTX *
 start_operation (const FlowsigMaterial *material, gboolean signs)
 {
@@ -45,7 +58,7 @@ sign (const FlowsigMaterial *material, FlowsigSlice message, guint8 *signature,
   g_autoptr (EVP_MD_CTX) ctx = start_operation (material, TRUE);
   if (!ctx ||
       EVP_DigestSign (ctx, signature, size, message.data, message.size) != 1)
-    return flowsig_fail_openssl (error, "sign");
+    return flowsig_evp_fail (material, "sign", error);
   return TRUE;
 }
 

@@ -44,3 +44,7 @@ gboolean flowsig_evp_sign_pair (const FlowsigMaterial *material,
     FlowsigSlice message, guint8 *signature, GError **error);
 gboolean flowsig_evp_verify_pair (const FlowsigMaterial *material,
     FlowsigSlice message, const guint8 *signature);
+
+/* flowsig_fail_openssl(), for what a FIPS provider can be set to forbid. */
+gboolean flowsig_evp_fail (
+    const FlowsigMaterial *material, const gchar *action, GError **error);

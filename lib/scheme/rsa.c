@@ -41,6 +41,9 @@ set_padding (const FlowsigMaterial *material)
   gint salt_size =
       MIN (HASH_SIZE, (gint) material->signature_size - HASH_SIZE - 2);
   const OSSL_PARAM params[] = {
+    /* Or PSS starts out with SHA-1, which a strict FIPS provider refuses. */
+    OSSL_PARAM_construct_utf8_string (
+        OSSL_SIGNATURE_PARAM_DIGEST, (gchar *) "SHA256", 0),
     OSSL_PARAM_construct_utf8_string (
         OSSL_SIGNATURE_PARAM_PAD_MODE, (gchar *) OSSL_PKEY_RSA_PAD_MODE_PSS, 0),
     OSSL_PARAM_construct_utf8_string (

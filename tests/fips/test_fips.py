@@ -17,6 +17,8 @@ from pathlib import Path
 FLOWSIG, PROVIDED = map(os.path.abspath, sys.argv[1:])
 MODULE = os.environ.get("FLOWSIG_TEST_FIPS_MODULE")
 CHAININGS = "tree star saida emss augmented-chain piggyback hash-chain"
+# From `fipsinstall -pedantic`, which OpenSSL 3.0 lacks.
+STRICT_CHECKS = ("signature-digest-check", "rsa-pss-saltlen-check", "dsa-sign-disabled")
 CONFIG = """config_diagnostics = 1
 openssl_conf = init
 .include {folder}/module.cnf
@@ -86,6 +88,8 @@ class Fips(unittest.TestCase):
             ],
             check=True,
         )
+        with open("module.cnf", "a", encoding="ascii") as file:
+            file.writelines(f"{check} = 1\n" for check in STRICT_CHECKS)
         Path(FIPS).write_text(CONFIG.format(folder=folder, fips="fips = fips_sect"))
         Path(NO_MODULE).write_text(CONFIG.format(folder=folder, fips=""))
         write_stream()
@@ -156,6 +160,13 @@ class Fips(unittest.TestCase):
         succeed(USUAL, "flowsig keygen --scheme elgamal gmp")
         self.refuse(FIPS, "flowsig sign --key gmp.key in.rtp no.rtp", "FIPS mode")
         self.refuse(FIPS, "flowsig verify --key gmp.pub in.rtp", "FIPS mode")
+
+    def test_dsa_only_verifies(self):
+        succeed(USUAL, "flowsig keygen --scheme dsa --bits 2048 dsa")
+        succeed(USUAL, "flowsig sign --key dsa.key in.rtp dsa.rtp")
+        succeed(FIPS, "flowsig verify --key dsa.pub dsa.rtp")
+        self.refuse(FIPS, "flowsig sign --key dsa.key in.rtp no.rtp", "FIPS mode")
+        self.refuse(FIPS, "flowsig keygen --scheme dsa no", "FIPS mode")
 
     def test_a_missing_provider_is_named(self):
         for line in ("keygen no", "inspect cam.key", "verify --key cam.pub in.rtp"):
