@@ -2,6 +2,7 @@
 #include "frame/elements.h"
 #include "rtp/sign.h"
 #include "rtp/verify.h"
+#include "src/src.h"
 
 #if HAVE_GROUP_ELEMENTS
 #include "group/bin.h"
@@ -20,7 +21,8 @@ plugin_init (GstPlugin *plugin)
   return GST_ELEMENT_REGISTER (flowsign, plugin) &&
       GST_ELEMENT_REGISTER (flowverify, plugin) &&
       GST_ELEMENT_REGISTER (flowframesign, plugin) &&
-      GST_ELEMENT_REGISTER (flowframeverify, plugin);
+      GST_ELEMENT_REGISTER (flowframeverify, plugin) &&
+      GST_ELEMENT_REGISTER (flowsrc, plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, flowsig,
