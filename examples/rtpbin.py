@@ -22,19 +22,19 @@ ENCODINGS = {96: "H264", 97: "RTX", 122: "ULPFEC"}
 RTX_MAP = 'payload-type-map="map,96=(uint)97"'
 
 
-def wrap(description: str, sink: str, src: str) -> Gst.Bin:
-    """Puts one element in a bin with the pad names that rtpbin looks for."""
-    element = Gst.parse_launch(description)
+def hook(rtp: Gst.Element, element: Gst.Element, *requests: str) -> None:
+    for request in requests:
+        rtp.connect(f"request-{request}", lambda _rtp, _session: element)
+
+
+def retransmitter(factory: str) -> Gst.Bin:
+    """Unlike flowsig's elements, these need a bin to have rtpbin's pad names."""
+    element = Gst.parse_launch(f"{factory} {RTX_MAP}")
     wrapper = Gst.Bin()
     wrapper.add(element)
-    wrapper.add_pad(Gst.GhostPad.new(sink, element.get_static_pad("sink")))
-    wrapper.add_pad(Gst.GhostPad.new(src, element.get_static_pad("src")))
+    for name in "sink", "src":
+        wrapper.add_pad(Gst.GhostPad.new(f"{name}_0", element.get_static_pad(name)))
     return wrapper
-
-
-def hook(rtp: Gst.Element, name: str, description: str, sink: str, src: str) -> None:
-    """Answers one of rtpbin's requests. A {} in a pad name is the session."""
-    rtp.connect(name, lambda _, n: wrap(description, sink.format(n), src.format(n)))
 
 
 def sender() -> Gst.Pipeline:
@@ -47,10 +47,9 @@ def sender() -> Gst.Pipeline:
         udpsink name=rtcp-out host=127.0.0.1 port={PORT + 1} sync=false async=false
         udpsrc name=rtcp-in address=127.0.0.1 port={PORT + 2}""")
     rtp = pipeline.get_by_name("rtp")
-    sign = "flowsign key-file=cam.key flush-on-marker=true"
-    hook(rtp, "request-rtp-encoder", sign, "rtp_sink_{}", "rtp_src_{}")
-    hook(rtp, "request-rtcp-encoder", sign, "rtcp_sink_{}", "rtcp_src_{}")
-    hook(rtp, "request-aux-sender", f"rtprtxsend {RTX_MAP}", "sink_{}", "src_{}")
+    signer = Gst.parse_launch("flowsign key-file=cam.key")
+    hook(rtp, signer, "rtp-encoder", "rtcp-encoder")
+    hook(rtp, retransmitter("rtprtxsend"), "aux-sender")
 
     # rtpbin makes its requests when these pads are linked, so hooks come first.
     pipeline.get_by_name("in").link_pads("src", rtp, "send_rtp_sink_0")
@@ -87,10 +86,9 @@ def receiver() -> Gst.Pipeline:
         udpsrc name=rtcp-in address=127.0.0.1 port={PORT + 1} caps=application/x-rtcp
         udpsink name=rtcp-out host=127.0.0.1 port={PORT + 2} sync=false async=false""")
     rtp = pipeline.get_by_name("rtp")
-    verify = "flowverify key-file=cam.pub"
-    hook(rtp, "request-rtp-decoder", verify, "rtp_sink", "rtp_src")
-    hook(rtp, "request-rtcp-decoder", verify, "rtcp_sink", "rtcp_src")
-    hook(rtp, "request-aux-receiver", f"rtprtxreceive {RTX_MAP}", "sink_{}", "src_{}")
+    verifier = Gst.parse_launch("flowverify key-file=cam.pub")
+    hook(rtp, verifier, "rtp-decoder", "rtcp-decoder")
+    hook(rtp, retransmitter("rtprtxreceive"), "aux-receiver")
     rtp.connect("new-storage", keep_packets)
     rtp.connect("request-fec-decoder", fec_decoder)
     rtp.connect("element-added", hide_fec_packets)

@@ -20,9 +20,7 @@ CAMERA = (
 # The camera's own packets may leave no room for a proof, so they are cut anew.
 RELAY = "rtspsrc name=camera latency=200 ! rtph264depay ! h264parse"
 # With config-interval=-1, ffmpeg would lose slices of each key frame.
-SIGNER = (
-    "rtph264pay mtu=1200 config-interval=1 ! flowsign name=signer flush-on-marker=true"
-)
+SIGNER = "rtph264pay mtu=1100 config-interval=1 ! flowsign name=pay0"
 
 
 def report(_bus: Gst.Bus, message: Gst.Message) -> None:
@@ -46,18 +44,11 @@ class SigningFactory(GstRtspServer.RTSPMediaFactory):  # type: ignore[misc]
         self.set_protocols(GstRtsp.RTSPLowerTrans.UDP | GstRtsp.RTSPLowerTrans.TCP)
 
     def do_create_element(self, _url: GstRtsp.RTSPUrl) -> Gst.Element:
-        # The server sends what leaves "pay0" and expects a payloader's properties
-        # there. When pay0 is a bin, it finds the payloader inside.
         source = RELAY if self.relay else CAMERA
-        stream = Gst.parse_bin_from_description(f"{source} ! {SIGNER}", False)
-        stream.set_name("pay0")
-        signer = stream.get_by_name("signer")
-        signer.set_property("key-file", self.key_file)
-        stream.add_pad(Gst.GhostPad.new("src", signer.get_static_pad("src")))
+        media = Gst.parse_bin_from_description(f"{source} ! {SIGNER}", False)
+        media.get_by_name("pay0").set_property("key-file", self.key_file)
         if self.relay:
-            stream.get_by_name("camera").set_property("location", self.relay)
-        media = Gst.Bin()
-        media.add(stream)
+            media.get_by_name("camera").set_property("location", self.relay)
         return media
 
     def do_media_constructed(self, media: GstRtspServer.RTSPMedia) -> None:

@@ -42,3 +42,10 @@ GPtrArray *gst_flowsig_list_to_buffers (GstBufferList *list);
  * when a buffer passes. Drops themselves are not marked, because a jitterbuffer
  * would take that for a restart. */
 GstBuffer *gst_flowsig_inherit_discont (GstBuffer *buffer, gboolean *pending);
+
+/* For a packet's second byte (RFC 5761, section 4). */
+static inline gboolean
+gst_flowsig_is_rtcp_type (guint8 type)
+{
+  return type >= 192 && type <= 223;
+}

@@ -22,6 +22,8 @@ gst_flowsig_add_pad (
       gst_element_get_pad_template (element, name), name);
 
   gst_pad_set_query_function (pad, query);
+  gst_pad_set_iterate_internal_links_function (
+      pad, gst_flowsig_iterate_other_pad);
   gst_element_add_pad (element, pad);
   return pad;
 }
@@ -60,4 +62,78 @@ gst_flowsig_add_latency (GstPad *sinkpad, GstQuery *query, GstClockTime hold)
   gst_query_set_latency (query, live, min + hold,
       GST_CLOCK_TIME_IS_VALID (max) ? max + hold : max);
   return TRUE;
+}
+
+gchar *
+gst_flowsig_get_other_name (const gchar *name)
+{
+  GString *other = g_string_new (name);
+
+  if (g_string_replace (other, "sink", "src", 1) == 0)
+    g_string_replace (other, "src", "sink", 1);
+  return g_string_free (other, FALSE);
+}
+
+GstPad *
+gst_flowsig_get_other_pad (GstPad *pad, gpointer element)
+{
+  g_autofree gchar *name = gst_flowsig_get_other_name (GST_PAD_NAME (pad));
+
+  return gst_element_get_static_pad (element, name);
+}
+
+GstIterator *
+gst_flowsig_iterate_other_pad (GstPad *pad, GstObject *parent)
+{
+  g_auto (GValue) other = G_VALUE_INIT;
+
+  g_value_init (&other, GST_TYPE_PAD);
+  g_value_take_object (&other, gst_flowsig_get_other_pad (pad, parent));
+  return gst_iterator_new_single (
+      GST_TYPE_PAD, g_value_get_object (&other) ? &other : NULL);
+}
+
+void
+gst_flowsig_add_request_templates (GstElementClass *element_class,
+    const gchar *sink_name, const gchar *caps_text)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (caps_text);
+  g_autofree gchar *src_name = gst_flowsig_get_other_name (sink_name);
+
+  gst_element_class_add_pad_template (element_class,
+      gst_pad_template_new (sink_name, GST_PAD_SINK, GST_PAD_REQUEST, caps));
+  /* With a "sometimes" pad, gst-launch would put off a link that cannot work.
+   */
+  gst_element_class_add_pad_template (element_class,
+      gst_pad_template_new (src_name, GST_PAD_SRC, GST_PAD_REQUEST, caps));
+}
+
+GstPadTemplate *
+gst_flowsig_get_other_template (gpointer element, GstPadTemplate *template)
+{
+  g_autofree gchar *name = gst_flowsig_get_other_name (template->name_template);
+
+  return gst_element_get_pad_template (element, name);
+}
+
+void
+gst_flowsig_remove_pads (GstElement *element, GstPad *pad)
+{
+  g_autoptr (GstPad) other = gst_flowsig_get_other_pad (pad, element);
+  GstPad *pads[] = { GST_PAD_IS_SRC (pad) ? pad : other,
+    GST_PAD_IS_SRC (pad) ? other : pad };
+
+  for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
+    gst_pad_set_active (pads[i], FALSE);
+  for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
+    gst_element_remove_pad (element, pads[i]);
+}
+
+gboolean
+gst_flowsig_is_in_rtpbin (GstElement *element)
+{
+  g_autoptr (GstObject) parent = gst_element_get_parent (element);
+
+  return parent &&
+      g_type_is_a (G_OBJECT_TYPE (parent), g_type_from_name ("GstRtpBin"));
 }

@@ -10,79 +10,10 @@
 /* Enough for a funnel that switches at each packet of the largest block. */
 #define MAX_WAITING_EVENTS (8 * FLOWSIG_MAX_BLOCK_SIZE)
 
-gboolean
-gst_flowsig_sign_first_time (GstFlowSign *self, GstFlowsigSignWarned warning)
-{
-  return !(g_atomic_int_or (&self->warned, warning) & warning);
-}
-
-static void
-warn_about_size (GstFlowSign *self, gsize size, gsize overhead)
-{
-  guint limit = self->active.max_packet_size;
-  g_autofree gchar *cure = limit >= overhead + GST_FLOWSIG_MIN_MTU
-      ? g_strdup_printf ("Set mtu=%" G_GSIZE_FORMAT " or less on the payloader",
-            limit - overhead)
-      : g_strdup ("Lower max-block-size");
-
-  GST_ELEMENT_WARNING (self, STREAM, FORMAT,
-      ("A signed packet has %" G_GSIZE_FORMAT
-       " bytes, more than max-packet-size (%u), and may be fragmented. "
-       "%s, or raise max-packet-size if the network allows it.",
-          size, limit, cure),
-      (NULL));
-}
-
-static void
-count_and_warn (
-    GstFlowSign *self, const GstFlowsigSignStats *block, gsize largest)
-{
-  gboolean warns = block->oversized > 0 &&
-      gst_flowsig_sign_first_time (self, GST_FLOWSIG_SIGN_WARNED_SIZE);
-  gsize overhead = block->blocks > 0 || warns
-      ? flowsig_signer_get_max_overhead (self->signer)
-      : 0;
-
-  GST_OBJECT_LOCK (self);
-  /* Carriers after the last packet disturb nobody. */
-  gboolean follows_carrier =
-      block->signed_packets > 0 && self->stats.carriers > 0;
-  if (overhead > 0)
-    self->running_overhead = overhead;
-  self->stats.blocks += block->blocks;
-  self->stats.carriers += block->carriers;
-  self->stats.signed_packets += block->signed_packets;
-  self->stats.trailers += block->trailers;
-  self->stats.oversized += block->oversized;
-  self->stats.added_bytes += block->added_bytes;
-  GST_OBJECT_UNLOCK (self);
-
-  if (warns)
-    warn_about_size (self, largest, overhead);
-  if (block->trailers > 0 &&
-      self->active.carriage == FLOWSIG_CARRIAGE_EXTENSION &&
-      gst_flowsig_sign_first_time (self, GST_FLOWSIG_SIGN_WARNED_TRAILER))
-    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
-        ("A packet cannot take header extension %u, so its proof goes in a "
-         "trailer, which only flowverify can play. "
-         "If that id is in use, set another extension-id at both ends; "
-         "otherwise set carriage=trailer.",
-            self->active.extension_id),
-        (NULL));
-  if (follows_carrier && self->active.carriage == FLOWSIG_CARRIAGE_EXTENSION &&
-      gst_flowsig_sign_first_time (self, GST_FLOWSIG_SIGN_WARNED_CARRIER))
-    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
-        ("Signatures are leaving in carriers, packets with an SSRC of their "
-         "own, which a bare depayloader takes for a break in the stream. Give "
-         "receivers flowverify, rtpjitterbuffer or rtpbin. Longer blocks need "
-         "fewer carriers, and chaining=tree none."),
-        (NULL));
-}
-
 /* Takes the packet, gives it to the sequencer, and returns its size. */
 static gsize
 make_output (
-    GstFlowSign *self, FlowsigPacket *packet, GstFlowsigSignStats *stats)
+    GstFlowsigSignLane *self, FlowsigPacket *packet, GstFlowsigSignStats *stats)
 {
   const GstFlowsigInput *input = flowsig_packet_get_user_data (packet);
   gboolean is_carrier = input == NULL;
@@ -122,7 +53,7 @@ release_input (gpointer data)
 
 /* Pushes whatever the signer has ready, and the events that waited for it. */
 static GstFlowReturn
-push_signed (GstFlowSign *self)
+push_signed (GstFlowsigSignLane *self)
 {
   GstFlowsigSignStats stats = { 0 };
   gsize largest = 0;
@@ -141,12 +72,12 @@ push_signed (GstFlowSign *self)
   }
 
   if (largest > 0 || stats.blocks > 0)
-    count_and_warn (self, &stats, largest);
+    gst_flowsig_sign_count (self, &stats, largest);
   return gst_flowsig_sequencer_push (&self->sequencer, self->srcpad);
 }
 
 static void
-discard_block (GstFlowSign *self)
+discard_block (GstFlowsigSignLane *self)
 {
   if (self->signer)
     flowsig_signer_discard (self->signer);
@@ -154,19 +85,20 @@ discard_block (GstFlowSign *self)
 }
 
 static GstFlowReturn
-fail (GstFlowSign *self, const GError *error)
+fail (GstFlowsigSignLane *self, const GError *error)
 {
   discard_block (self);
   if (error->code == FLOWSIG_ERROR_CRYPTO)
-    GST_ELEMENT_ERROR (
-        self, LIBRARY, FAILED, ("Cannot sign: %s.", error->message), (NULL));
+    GST_ELEMENT_ERROR (self->element, LIBRARY, FAILED,
+        ("Cannot sign: %s.", error->message), (NULL));
   else
-    gst_flowsig_post_setting_error (GST_ELEMENT (self), "Cannot sign", error);
+    gst_flowsig_post_setting_error (
+        GST_ELEMENT (self->element), "Cannot sign", error);
   return GST_FLOW_ERROR;
 }
 
 static GstFlowReturn
-finish_with (GstFlowSign *self,
+finish_with (GstFlowsigSignLane *self,
     gboolean (*finish) (FlowsigSigner *signer, gint64 now, GError **error))
 {
   g_autoptr (GError) error = NULL;
@@ -179,14 +111,14 @@ finish_with (GstFlowSign *self,
 }
 
 static GstFlowReturn
-close_block (GstFlowSign *self)
+close_block (GstFlowsigSignLane *self)
 {
   return finish_with (self, flowsig_signer_close_block);
 }
 
 /* Also sends a signature that waits for a packet to ride on. */
 static GstFlowReturn
-drain (GstFlowSign *self)
+drain (GstFlowsigSignLane *self)
 {
   return self->awaits_segment ? GST_FLOW_OK
                               : finish_with (self, flowsig_signer_flush);
@@ -200,14 +132,14 @@ is_error (GstFlowReturn flow)
 }
 
 static void
-defer_flow (GstFlowSign *self, GstFlowReturn flow)
+defer_flow (GstFlowsigSignLane *self, GstFlowReturn flow)
 {
   if (flow != GST_FLOW_OK && !is_error (self->deferred_flow))
     self->deferred_flow = flow;
 }
 
 static gboolean
-push_caps (GstFlowSign *self)
+push_caps (GstFlowsigSignLane *self)
 {
   guint id = gst_flowsig_sign_settings_get_id (&self->active, self->caps);
   g_autoptr (GstCaps) caps = gst_caps_ref (self->caps);
@@ -223,13 +155,13 @@ push_caps (GstFlowSign *self)
 
 /* Tells the signer, and downstream, of the active settings and the caps. */
 static gboolean
-apply_settings (GstFlowSign *self)
+apply_settings (GstFlowsigSignLane *self)
 {
   gst_flowsig_sign_settings_apply (&self->active, self->caps, self->signer);
 
-  GST_OBJECT_LOCK (self);
+  GST_OBJECT_LOCK (self->element);
   self->running_overhead = 0;
-  GST_OBJECT_UNLOCK (self);
+  GST_OBJECT_UNLOCK (self->element);
   return !self->caps || push_caps (self);
 }
 
@@ -245,7 +177,7 @@ changes_stream (
 
 /* Takes the settings. */
 static GstFlowReturn
-activate (GstFlowSign *self, const GstFlowsigSignSettings *settings)
+activate (GstFlowsigSignLane *self, const GstFlowsigSignSettings *settings)
 {
   GstFlowReturn flow =
       changes_stream (&self->active, settings) ? drain (self) : GST_FLOW_OK;
@@ -260,18 +192,32 @@ activate (GstFlowSign *self, const GstFlowsigSignSettings *settings)
   return flow;
 }
 
+static void
+tell_lanes_of_change (GstFlowSign *element)
+{
+  GST_OBJECT_LOCK (element);
+  for (GList *pad = GST_ELEMENT (element)->sinkpads; pad; pad = pad->next)
+    g_atomic_int_set (
+        &GST_FLOWSIG_SIGN_LANE (pad->data)->settings_changed, TRUE);
+  g_atomic_int_set (&element->settings_changed, FALSE);
+  GST_OBJECT_UNLOCK (element);
+}
+
 static GstFlowReturn
-follow_settings (GstFlowSign *self)
+follow_settings (GstFlowsigSignLane *self)
 {
   GstFlowReturn flow = GST_FLOW_OK;
 
+  if (g_atomic_int_get (&self->element->settings_changed))
+    tell_lanes_of_change (self->element);
   if (!g_atomic_int_get (&self->settings_changed))
     return GST_FLOW_OK;
   g_atomic_int_set (&self->settings_changed, FALSE);
 
   g_autoptr (GError) error = NULL;
-  gst_flowsig_key_report_mismatch (&self->key_source);
-  GstFlowsigSignSettings settings = gst_flowsig_sign_copy_settings (self);
+  gst_flowsig_key_report_mismatch (&self->element->key_source);
+  GstFlowsigSignSettings settings =
+      gst_flowsig_sign_copy_settings (self->element);
   if (gst_flowsig_sign_settings_check (&settings, NULL, &error) > 0) {
     flow = activate (self, &settings);
   } else {
@@ -282,7 +228,7 @@ follow_settings (GstFlowSign *self)
     }
     /* The application may be half way through setting several properties. */
     gst_flowsig_post_setting_warning (
-        self, "Still signing with the previous settings", error);
+        self->element, "Still signing with the previous settings", error);
   }
   /* A refusal shows as the result of the next push. */
   apply_settings (self);
@@ -293,7 +239,7 @@ follow_settings (GstFlowSign *self)
 /* Tells the signer the time, and pushes what that closes. Signing and pushing
  * take a while, which must not count towards the next block's period. */
 static GstFlowReturn
-tick (GstFlowSign *self, gint64 position, gint64 *now)
+tick (GstFlowsigSignLane *self, gint64 position, gint64 *now)
 {
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = GST_FLOW_OK;
@@ -313,7 +259,7 @@ tick (GstFlowSign *self, gint64 position, gint64 *now)
 }
 
 static GstClockTime
-get_deadline (GstFlowSign *self)
+get_deadline (GstFlowsigSignLane *self)
 {
   gint64 deadline = self->signer && !self->awaits_segment
       ? flowsig_signer_get_deadline (self->signer)
@@ -325,7 +271,7 @@ get_deadline (GstFlowSign *self)
 }
 
 static void
-update_timer (GstFlowSign *self)
+update_timer (GstFlowsigSignLane *self)
 {
   GstClockTime due = get_deadline (self);
 
@@ -337,7 +283,7 @@ update_timer (GstFlowSign *self)
 GstClockTime
 gst_flowsig_sign_on_timer (gpointer user_data)
 {
-  GstFlowSign *self = user_data;
+  GstFlowsigSignLane *self = user_data;
   gint64 now;
 
   GST_PAD_STREAM_LOCK (self->sinkpad);
@@ -352,23 +298,27 @@ gst_flowsig_sign_on_timer (gpointer user_data)
   return due;
 }
 
-static void
-drop_not_rtp (GstFlowSign *self, const GError *error)
+static gboolean
+foresees (const GstFlowsigSignLane *self)
 {
-  GST_OBJECT_LOCK (self);
-  self->stats.dropped++;
-  GST_OBJECT_UNLOCK (self);
+  return !self->active.has_chosen_wait &&
+      self->active.chaining <= FLOWSIG_CHAINING_STAR;
+}
 
-  if (gst_flowsig_sign_first_time (self, GST_FLOWSIG_SIGN_WARNED_NOT_RTP))
-    GST_ELEMENT_WARNING (self, STREAM, FORMAT,
-        ("Dropping input that is not RTP: %s. Give flowsign one RTP packet a "
-         "buffer, as a payloader does.",
-            error->message),
-        (NULL));
+/* Closes the block now if the next packet would. */
+static GstFlowReturn
+look_ahead (GstFlowsigSignLane *self)
+{
+  gint64 due = self->block_is_open && foresees (self)
+      ? gst_flowsig_cadence_get_due (&self->cadence)
+      : -1;
+  gint64 now;
+
+  return due < 0 ? GST_FLOW_OK : tick (self, due, &now);
 }
 
 static GstFlowReturn
-add_buffer (GstFlowSign *self, GstBuffer *buffer)
+add_buffer (GstFlowsigSignLane *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   GstClockTime running_time = GST_CLOCK_TIME_NONE;
@@ -377,11 +327,10 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
   if (self->segment.format == GST_FORMAT_TIME)
     running_time = gst_segment_to_running_time (
         &self->segment, GST_FORMAT_TIME, GST_BUFFER_DTS_OR_PTS (buffer));
-  GstFlowReturn flow = tick (self,
-      GST_CLOCK_TIME_IS_VALID (running_time)
-          ? (gint64) GST_TIME_AS_USECONDS (running_time)
-          : -1,
-      &now);
+  gint64 position = GST_CLOCK_TIME_IS_VALID (running_time)
+      ? (gint64) GST_TIME_AS_USECONDS (running_time)
+      : -1;
+  GstFlowReturn flow = tick (self, position, &now);
   if (flow != GST_FLOW_OK) {
     gst_buffer_unref (buffer);
     return flow;
@@ -393,11 +342,13 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
   GstFlowsigInput *input = gst_flowsig_input_new (
       gst_flowsig_inherit_discont (buffer, &self->discont));
   input->tag = gst_flowsig_sequencer_enter (&self->sequencer);
+  if (foresees (self))
+    gst_flowsig_cadence_note (&self->cadence, input, position);
   if (!flowsig_signer_push_slices (self->signer, input->slices, input->n_slices,
           input, release_input, now, &error)) {
     if (error->code != FLOWSIG_ERROR_NOT_RTP)
       return fail (self, error);
-    drop_not_rtp (self, error);
+    gst_flowsig_sign_count_not_rtp (self, error);
     return GST_FLOW_OK;
   }
 
@@ -408,7 +359,7 @@ add_buffer (GstFlowSign *self, GstBuffer *buffer)
 
 GstFlowReturn
 gst_flowsig_sign_add_buffers (
-    GstFlowSign *self, GstBuffer **buffers, guint n_buffers)
+    GstFlowsigSignLane *self, GstBuffer **buffers, guint n_buffers)
 {
   GstFlowReturn deferred = self->deferred_flow;
   GstFlowReturn flow = is_error (deferred) ? deferred : GST_FLOW_OK;
@@ -432,12 +383,14 @@ gst_flowsig_sign_add_buffers (
     flow = close_block (self);
   else if (self->active.period == 0)
     defer_flow (self, close_block (self));
+  else if (flow == GST_FLOW_OK)
+    flow = look_ahead (self);
   update_timer (self);
   return flow;
 }
 
 static gboolean
-set_caps (GstFlowSign *self, GstEvent *event)
+set_caps (GstFlowsigSignLane *self, GstEvent *event)
 {
   g_autoptr (GstEvent) taken = event;
   GstFlowReturn flow = follow_settings (self);
@@ -451,11 +404,12 @@ set_caps (GstFlowSign *self, GstEvent *event)
   if (!gst_flowsig_sign_settings_share_block (&self->active, self->caps, caps))
     defer_flow (self, close_block (self));
   gst_caps_replace (&self->caps, caps);
+  gst_flowsig_cadence_set_caps (&self->cadence, caps);
   return apply_settings (self);
 }
 
 static void
-set_segment (GstFlowSign *self, GstEvent *event)
+set_segment (GstFlowsigSignLane *self, GstEvent *event)
 {
   gst_event_copy_segment (event, &self->segment);
   /* They would mean another time in this segment. */
@@ -465,7 +419,7 @@ set_segment (GstFlowSign *self, GstEvent *event)
 
 /* No buffer will come to carry a refusal upstream. */
 static gboolean
-end_stream (GstFlowSign *self, GstEvent *event)
+end_stream (GstFlowsigSignLane *self, GstEvent *event)
 {
   gboolean was_unlinked = self->deferred_flow == GST_FLOW_NOT_LINKED;
 
@@ -476,13 +430,13 @@ end_stream (GstFlowSign *self, GstEvent *event)
     defer_flow (self, GST_FLOW_NOT_LINKED);
   if (self->deferred_flow == GST_FLOW_NOT_NEGOTIATED ||
       self->deferred_flow == GST_FLOW_NOT_LINKED)
-    GST_ELEMENT_FLOW_ERROR (self, self->deferred_flow);
+    GST_ELEMENT_FLOW_ERROR (self->element, self->deferred_flow);
   return gst_flowsig_sequencer_push_event (
       &self->sequencer, self->srcpad, event);
 }
 
 gboolean
-gst_flowsig_sign_add_event (GstFlowSign *self, GstEvent *event)
+gst_flowsig_sign_add_event (GstFlowsigSignLane *self, GstEvent *event)
 {
   GstEventType type = GST_EVENT_TYPE (event);
 
@@ -506,19 +460,20 @@ gst_flowsig_sign_add_event (GstFlowSign *self, GstEvent *event)
 }
 
 void
-gst_flowsig_sign_reset_flow (GstFlowSign *self)
+gst_flowsig_sign_reset_flow (GstFlowsigSignLane *self)
 {
   discard_block (self);
   gst_flowsig_sequencer_reset (&self->sequencer, self->srcpad);
   gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
   self->deferred_flow = GST_FLOW_OK;
   self->timer_due = GST_CLOCK_TIME_NONE;
+  gst_flowsig_cadence_reset (&self->cadence);
   self->discont = FALSE;
   self->awaits_segment = TRUE;
 }
 
 void
-gst_flowsig_sign_drain (GstFlowSign *self)
+gst_flowsig_sign_drain (GstFlowsigSignLane *self)
 {
   defer_flow (self, drain (self));
 }

@@ -2,6 +2,8 @@
 /* flowsign's properties. */
 #include "rtp/sign.h"
 
+#include "rtp/payloader.h"
+
 #define DEFAULT_TREE_DEGREE 2
 #define FIELD(name) offsetof (GstFlowSign, settings.name)
 
@@ -9,6 +11,8 @@ enum
 {
   PROP_MAX_OVERHEAD = GST_FLOWSIG_KEY_N_IDS,
   PROP_STATS,
+  PROP_PT,
+  PROP_MTU,
 };
 
 static const GEnumValue chainings[] = {
@@ -66,6 +70,14 @@ gst_flowsig_sign_try_settings (GstFlowSign *self, GError **error)
   return overhead;
 }
 
+static gboolean
+wake_lane (GstElement *element, GstPad *sinkpad, gpointer unused)
+{
+  if (gst_pad_is_linked (sinkpad))
+    gst_flowsig_timer_call_by (GST_FLOWSIG_SIGN_LANE (sinkpad)->timer, 0);
+  return TRUE;
+}
+
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
@@ -75,12 +87,20 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     gst_flowsig_key_set (&self->key_source, id, value);
     return;
   }
+  if (id == PROP_PT || id == PROP_MTU) {
+    gst_flowsig_payloader_set (self->sinkpad, pspec, value);
+    return;
+  }
   gst_flowsig_set_field (object, id, value);
+  GST_OBJECT_LOCK (self);
+  self->settings.has_chosen_wait |=
+      id == FIELD (period) || id == FIELD (flush_on_marker);
+  GST_OBJECT_UNLOCK (self);
   g_atomic_int_set (&self->settings_changed, TRUE);
 
   if (id == FIELD (period) || id == FIELD (chaining)) {
     /* A shorter period also holds for a block that is waiting. */
-    gst_flowsig_timer_call_by (self->timer, 0);
+    gst_element_foreach_sink_pad (GST_ELEMENT (self), wake_lane, NULL);
     gst_element_post_message (
         GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
   }
@@ -89,8 +109,15 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 static guint
 get_max_overhead (GstFlowSign *self)
 {
+  gsize overhead = 0;
+
   GST_OBJECT_LOCK (self);
-  gsize overhead = self->running_overhead;
+  for (GList *pad = GST_ELEMENT (self)->sinkpads; pad; pad = pad->next) {
+    GstFlowsigSignLane *lane = GST_FLOWSIG_SIGN_LANE (pad->data);
+
+    if (!g_atomic_int_get (&lane->settings_changed))
+      overhead = MAX (overhead, lane->running_overhead);
+  }
   GST_OBJECT_UNLOCK (self);
 
   /* The running signer also knows what form of extension the packets have. */
@@ -121,8 +148,12 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     g_value_set_uint (value, get_max_overhead (self));
   } else if (id == PROP_STATS) {
     GST_OBJECT_LOCK (self);
-    g_value_take_boxed (value, make_stats (&self->stats));
+    GstStructure *stats = make_stats (&self->stats);
     GST_OBJECT_UNLOCK (self);
+    gst_flowsig_payloader_add_stats (self->sinkpad, stats);
+    g_value_take_boxed (value, stats);
+  } else if (id == PROP_PT || id == PROP_MTU) {
+    gst_flowsig_payloader_get (self->sinkpad, pspec, value);
   } else {
     gst_flowsig_get_field (object, id, value);
   }
@@ -135,7 +166,8 @@ gst_flowsig_sign_install_properties (GObjectClass *object_class)
     { FIELD (period),
         g_param_spec_int ("period", "Period",
             "Longest wait for a block to fill, in ms (0 = never wait, -1 = no "
-            "limit, for stored flows)",
+            "limit, for stored flows); unless this or flush-on-marker is set, "
+            "a tree or star block closes once nothing more is due within it",
             -1, G_MAXINT, FLOWSIG_DEFAULT_PERIOD, GST_FLOWSIG_PARAM_SETTING) },
     { FIELD (max_block_size),
         g_param_spec_uint ("max-block-size", "Maximum block size",
@@ -186,6 +218,14 @@ gst_flowsig_sign_install_properties (GObjectClass *object_class)
             "usable)",
             0, G_MAXINT, 0, GST_FLOWSIG_PARAM_READING) },
     { PROP_STATS, gst_flowsig_param_spec_stats () },
+    { PROP_PT,
+        g_param_spec_uint ("pt", "Payload type",
+            "That of the payloader upstream, for gst-rtsp-server", 0, G_MAXINT8,
+            0, GST_FLOWSIG_PARAM_SETTING) },
+    { PROP_MTU,
+        g_param_spec_uint ("mtu", "MTU",
+            "That of the payloader upstream, for gst-rtsp-server", 0, G_MAXUINT,
+            0, GST_FLOWSIG_PARAM_SETTING) },
   };
 
   object_class->set_property = set_property;

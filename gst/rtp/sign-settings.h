@@ -10,6 +10,8 @@ typedef struct
   gint period;
   guint max_block_size;
   gboolean flush_on_marker;
+  /* The user has set one of `period` and `flush_on_marker`. */
+  gboolean has_chosen_wait;
   FlowsigChaining chaining;
   guint tree_degree;
   guint hash_size;

@@ -4,6 +4,7 @@
 #include "common/key.h"
 #include "common/sequencer.h"
 #include "common/timer.h"
+#include "rtp/cadence.h"
 #include "rtp/sign-settings.h"
 
 #define GST_TYPE_FLOWSIG_SIGN (gst_flowsig_sign_get_type ())
@@ -38,9 +39,8 @@ struct _GstFlowSign
 {
   GstElement parent;
 
+  /* The pad named "sink". */
   GstPad *sinkpad;
-  GstPad *srcpad;
-  GstFlowsigTimer *timer;
   /* Atomic. */
   gint settings_changed;
   guint warned;
@@ -50,6 +50,19 @@ struct _GstFlowSign
   /* Guarded by the object lock. Only copies of the settings have a key. */
   GstFlowsigSignSettings settings;
   GstFlowsigSignStats stats;
+};
+
+/* A pair of pads, with a signer of its own. The sink pad owns it. */
+typedef struct
+{
+  GstFlowSign *element;
+  GstPad *sinkpad;
+  GstPad *srcpad;
+  GstFlowsigTimer *timer;
+  /* Atomic. */
+  gint settings_changed;
+
+  /* Guarded by the element's object lock. */
   gsize running_overhead;
 
   /* Guarded by the sink pad's stream lock, which the timer takes too. */
@@ -60,6 +73,7 @@ struct _GstFlowSign
   /* The last caps given to the sequencer. */
   GstCaps *output_caps;
   GstSegment segment;
+  GstFlowsigCadence cadence;
   /* The timer's time in microseconds, or -1 if it has to be read again. */
   gint64 clock;
   gboolean block_is_open;
@@ -73,7 +87,16 @@ struct _GstFlowSign
   gboolean awaits_segment;
   /* What a push without a caller returned, for the next buffer to act on. */
   GstFlowReturn deferred_flow;
-};
+} GstFlowsigSignLane;
+
+#define GST_FLOWSIG_SIGN_LANE(sinkpad) \
+  ((GstFlowsigSignLane *) GST_PAD_ELEMENT_PRIVATE (sinkpad))
+
+void gst_flowsig_sign_install_pads (GstElementClass *element_class);
+void gst_flowsig_sign_init_pads (GstFlowSign *self);
+/* For gst_element_foreach_sink_pad(). */
+gboolean gst_flowsig_sign_stop_lane (
+    GstElement *element, GstPad *sinkpad, gpointer unused);
 
 void gst_flowsig_sign_install_properties (GObjectClass *object_class);
 void gst_flowsig_sign_init_properties (GstFlowSign *self);
@@ -83,14 +106,20 @@ gsize gst_flowsig_sign_try_settings (GstFlowSign *self, GError **error);
 
 /* These four need the sink pad's stream lock. The first takes the buffers. */
 GstFlowReturn gst_flowsig_sign_add_buffers (
-    GstFlowSign *self, GstBuffer **buffers, guint n_buffers);
+    GstFlowsigSignLane *self, GstBuffer **buffers, guint n_buffers);
 
 /* Takes a serialized event other than a flush. It keeps its place. */
-gboolean gst_flowsig_sign_add_event (GstFlowSign *self, GstEvent *event);
+gboolean gst_flowsig_sign_add_event (GstFlowsigSignLane *self, GstEvent *event);
 
 /* Pushes all that waits, or drops it. */
-void gst_flowsig_sign_drain (GstFlowSign *self);
-void gst_flowsig_sign_reset_flow (GstFlowSign *self);
+void gst_flowsig_sign_drain (GstFlowsigSignLane *self);
+void gst_flowsig_sign_reset_flow (GstFlowsigSignLane *self);
+
+/* With the same lock. `largest` is the size of the largest packet. */
+void gst_flowsig_sign_count (
+    GstFlowsigSignLane *self, const GstFlowsigSignStats *block, gsize largest);
+void gst_flowsig_sign_count_not_rtp (
+    GstFlowsigSignLane *self, const GError *error);
 
 /* These two need no lock. The second is TRUE once for each warning. */
 GstClockTime gst_flowsig_sign_on_timer (gpointer user_data);

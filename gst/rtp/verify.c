@@ -91,6 +91,18 @@ dispose_of (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
   return output;
 }
 
+/* A packet of the RTCP pad has no place among the others. */
+static void
+keep_rtcp (GstFlowVerify *self, FlowsigPacket *packet, gint64 now)
+{
+  gboolean discont = self->discont;
+
+  self->discont = FALSE;
+  gst_clear_buffer (&self->rtcp);
+  self->rtcp = dispose_of (self, packet, now);
+  self->discont = discont;
+}
+
 static void
 collect_verdicts (GstFlowVerify *self, gint64 now)
 {
@@ -100,7 +112,10 @@ collect_verdicts (GstFlowVerify *self, gint64 now)
     /* The input goes with the packet. */
     GstFlowsigSpan *span = input->tag;
 
-    gst_flowsig_sequencer_leave (span, dispose_of (self, packet, now));
+    if (span)
+      gst_flowsig_sequencer_leave (span, dispose_of (self, packet, now));
+    else
+      keep_rtcp (self, packet, now);
   }
   for (GstBuffer *carrier;
        self->relay && (carrier = gst_flowsig_relay_pop (self->relay));)
@@ -216,6 +231,34 @@ sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
   return push_ready (self);
 }
 
+GstBuffer *
+gst_flowsig_verify_check_rtcp (GstFlowVerify *self, GstBuffer *buffer)
+{
+  guint8 type = 0;
+
+  gst_buffer_extract (buffer, 1, &type, sizeof type);
+  GST_PAD_STREAM_LOCK (self->sinkpad);
+  gst_flowsig_verify_follow_settings (self);
+  /* A copy of an RTP packet would use up the genuine one's place. */
+  if (gst_flowsig_is_rtcp_type (type)) {
+    GstFlowsigInput *input = gst_flowsig_input_new (buffer);
+    gint64 now = g_get_real_time ();
+
+    input->tag = NULL;
+    flowsig_verifier_push_slices (self->trust.verifier, input->slices,
+        input->n_slices, input, gst_flowsig_input_free, now);
+    collect_verdicts (self, now);
+    push_ready (self);
+  } else {
+    gst_flowsig_monitor_count (self->monitor, FLOWSIG_VERDICT_MALFORMED, TRUE,
+        flowsig_verifier_get_signature_checks (self->trust.verifier));
+    gst_buffer_unref (buffer);
+  }
+  GstBuffer *output = g_steal_pointer (&self->rtcp);
+  GST_PAD_STREAM_UNLOCK (self->sinkpad);
+  return output;
+}
+
 static GstClockTime
 on_timer (gpointer user_data)
 {
@@ -259,6 +302,7 @@ discard_held (GstFlowVerify *self, GstPad *pad)
     self->relay = gst_flowsig_relay_new ();
   }
   gst_flowsig_sequencer_reset (&self->sequencer, pad);
+  gst_clear_buffer (&self->rtcp);
   self->deadline = -1;
   self->due = GST_CLOCK_TIME_NONE;
 }
@@ -434,6 +478,7 @@ gst_flowsig_verify_class_init (GstFlowVerifyClass *klass)
 
   element_class->change_state = GST_DEBUG_FUNCPTR (change_state);
   gst_flowsig_add_templates (element_class, GST_FLOWSIG_CAPS, GST_FLOWSIG_CAPS);
+  gst_flowsig_verify_install_hooks (element_class);
   gst_element_class_set_static_metadata (element_class, "RTP verifier",
       "Filter/Network/RTP",
       "Passes only the RTP packets that a trusted key signed",

@@ -60,6 +60,8 @@ struct _GstFlowVerify
   guint withdrawn_id;
   gboolean discont;
   GstFlowsigSequencer sequencer;
+  /* What the RTCP pad is about to push. */
+  GstBuffer *rtcp;
   /* The verifier's deadline, and the same moment on the timer's clock. */
   gint64 deadline;
   GstClockTime due;
@@ -67,6 +69,11 @@ struct _GstFlowVerify
 
 void gst_flowsig_verify_install_properties (GObjectClass *object_class);
 void gst_flowsig_verify_init_properties (GstFlowVerify *self);
+
+void gst_flowsig_verify_install_hooks (GstElementClass *element_class);
+/* Takes a buffer of the RTCP pad, and returns what to push, if anything. */
+GstBuffer *gst_flowsig_verify_check_rtcp (
+    GstFlowVerify *self, GstBuffer *buffer);
 
 /* Makes or updates the verifier, if a property has changed. */
 void gst_flowsig_verify_follow_settings (GstFlowVerify *self);

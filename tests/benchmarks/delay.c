@@ -1,27 +1,37 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* How long flowsign holds the packets of live H.264, and how much it adds. */
+/* How long flowsign holds the packets of live streams, and how much it adds. */
 #include "../../tools/measure.h"
 #include "pipeline.h"
 
 #define N_FRAMES 300
 #define MAX_ADDED_BYTES 176
-#define SENDER                                                                \
-  "videotestsrc is-live=true num-buffers=%d ! "                               \
-  "video/x-raw,format=I420,width=640,height=360,framerate=30/1 ! "            \
-  "x264enc tune=zerolatency speed-preset=ultrafast threads=1 bitrate=2000 ! " \
-  "rtph264pay mtu=1200 config-interval=-1 ! " TEST_SIGN " %s ! fakesink"
+#define VIDEO(rate)                                                 \
+  "videotestsrc is-live=true num-buffers=%d ! "                     \
+  "video/x-raw,format=I420,width=640,height=360,framerate=" #rate   \
+  "/1 ! x264enc tune=zerolatency speed-preset=ultrafast threads=1 " \
+  "bitrate=2000 ! rtph264pay mtu=1200 config-interval=-1"
+#define OPUS                                                         \
+  "audiotestsrc is-live=true samplesperbuffer=960 num-buffers=%d ! " \
+  "audio/x-raw,rate=48000 ! opusenc ! rtpopuspay"
+#define TO_SIGNER " ! " TEST_SIGN " %s ! fakesink"
+#define SENDER VIDEO (30) TO_SIGNER
 
 typedef struct
 {
-  const gchar *settings;
+  const gchar *name, *sender, *settings;
   /* The median's target, in ms. */
   gdouble low, high;
 } Case;
 
 static const Case cases[] = {
-  { "period=20", 19, 21 },
-  { "period=5", 4, 6 },
-  { "flush-on-marker=true", 0, 1 },
+  { "H.264, 30/s", SENDER, "", 0, 1 },
+  { "H.264, 30/s", SENDER, "period=20", 19, 21 },
+  { "H.264, 30/s", SENDER, "period=5", 4, 6 },
+  { "H.264, 30/s", SENDER, "flush-on-marker=true", 0, 1 },
+  { "H.264, 60/s", VIDEO (60) TO_SIGNER, "", 0, 21 },
+  { "H.264, 60/s", VIDEO (60) TO_SIGNER, "period=20", 0, 21 },
+  { "Opus", OPUS TO_SIGNER, "", 0, 1 },
+  { "Opus", OPUS TO_SIGNER, "period=20", 19, 21 },
 };
 
 static void
@@ -44,7 +54,7 @@ measure_delay (const Case *run)
   g_autoptr (GArray) entered = g_array_new (FALSE, FALSE, sizeof (gdouble));
   g_autoptr (GArray) held = g_array_new (FALSE, FALSE, sizeof (gdouble));
   g_autoptr (TestPipeline) pipeline =
-      test_pipeline_new (SENDER, N_FRAMES, run->settings);
+      test_pipeline_new (run->sender, N_FRAMES, run->settings);
 
   test_pipeline_watch (pipeline, "sign", "sink", note_time, entered);
   test_pipeline_watch (pipeline, "sign", "src", note_time, held);
@@ -58,9 +68,12 @@ measure_delay (const Case *run)
 
   gdouble median = percentile (held, 50);
   gboolean met = median >= run->low && median < run->high;
-  g_print ("%-21s %7u %7.2f %7.2f %7.2f   %2.0f to %2.0f: %s\n", run->settings,
-      held->len, median, percentile (held, 99), percentile (held, 100),
-      run->low, run->high, met ? "met" : "MISSED");
+  g_print ("%-12s %-21s %7.2f %7.2f %7.2f %7.2f   %2.0f to %2.0f: %s\n",
+      run->name, run->settings,
+      (gdouble) held->len /
+          (gdouble) test_pipeline_stat (pipeline, "sign", "blocks"),
+      median, percentile (held, 99), percentile (held, 100), run->low,
+      run->high, met ? "met" : "MISSED");
   return met;
 }
 
@@ -98,9 +111,9 @@ main (int argc, char **argv)
 
   gst_init (&argc, &argv);
   test_folder_enter ();
-  g_print ("Time in flowsign, in ms: %d frames of live 360p30 H.264 at 2 "
-           "Mbit/s, P-256\n\n%-21s %7s %7s %7s %7s   %s\n",
-      N_FRAMES, "settings", "packets", "median", "99%", "max",
+  g_print ("Time in flowsign, in ms: %d live frames, video at 360p and 2 "
+           "Mbit/s, P-256\n\n%-12s %-21s %7s %7s %7s %7s   %s\n",
+      N_FRAMES, "stream", "settings", "block", "median", "99%", "max",
       "median's target");
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
     met &= measure_delay (&cases[i]);

@@ -25,7 +25,7 @@ srtp_env.set('LSAN_OPTIONS',
   'suppressions="@0@"'.format(meson.current_source_dir() / 'srtp.supp'))
 
 element_tests = ['frames', 'later-library', 'linked', 'refusals', 'relay', 'schemes', 'secrets',
-  'sign-blocks', 'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
+  'hooks', 'sign-blocks', 'sign-cadence', 'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
 party_tests = have_group_elements ? ['group-members', 'group-packets'] : []
 
 foreach name : element_tests + party_tests

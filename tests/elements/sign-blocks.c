@@ -83,7 +83,7 @@ GST_END_TEST
 
 GST_START_TEST (running_time_closes_a_block)
 {
-  g_autoptr (Rig) rig = rig_start ("flowsign", NULL, NULL);
+  g_autoptr (Rig) rig = rig_start ("flowsign", "period", 20, NULL);
   GstSegment segment;
 
   gst_segment_init (&segment, GST_FORMAT_TIME);

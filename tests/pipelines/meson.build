@@ -26,14 +26,14 @@ test_rist_env = test_pipeline_env + {
   'LSAN_OPTIONS': test_pipeline_env['LSAN_OPTIONS'] + ':malloc_context_size=12',
 }
 
-foreach name : ['metas', 'neighbours', 'players', 'postquantum', 'recordings', 'rist',
+foreach name : ['hooks', 'metas', 'neighbours', 'players', 'postquantum', 'recordings', 'rist',
     'roundtrip', 'rtcp', 'rtpbin', 'srtp', 'states', 'udp', 'webrtc']
   test('pipeline-' + name,
     executable(name, name + '.c',
       link_with: test_network,
       export_dynamic: name == 'recordings',
       override_options: unoptimized,
-      dependencies: [test_network_deps, name == 'recordings' ? test_pki_dep : []]),
+      dependencies: [test_network_deps, name in ['hooks', 'recordings'] ? test_pki_dep : []]),
     env: name == 'rist' ? test_rist_env : test_pipeline_env,
     depends: plugin,
     suite: 'pipelines',

@@ -196,11 +196,15 @@ test_rtpbin_hook (GstElement *rtpbin, const gchar *signal,
     const gchar *description, const gchar *sink, const gchar *src)
 {
   g_autoptr (GstElement) element = test_pipeline_new ("%s", description);
-  GstElement *bin = gst_object_ref_sink (gst_bin_new (NULL));
+  gboolean is_ours = g_str_has_prefix (description, "flow");
+  GstElement *bin = is_ours ? gst_object_ref (element)
+                            : gst_object_ref_sink (gst_bin_new (NULL));
 
-  gst_bin_add (GST_BIN (bin), element);
-  expose (bin, element, "sink", sink);
-  expose (bin, element, "src", src);
+  if (!is_ours) {
+    gst_bin_add (GST_BIN (bin), element);
+    expose (bin, element, "sink", sink);
+    expose (bin, element, "src", src);
+  }
   g_signal_connect (rtpbin, signal, G_CALLBACK (hand_over), bin);
   g_object_set_data_full (G_OBJECT (rtpbin), signal, bin, gst_object_unref);
 }

@@ -68,8 +68,8 @@ TestTraffic test_network_close (TestNetwork *network);
 /* Delivers a packet from the sender's address. The network must be closed. */
 void test_network_spoof (TestNetwork *network, GBytes *packet);
 
-/* Answers one of rtpbin's requests with the element in `description`, in a bin
- * whose pads have the given names. */
+/* Answers one of rtpbin's requests with the element in `description`. One that
+ * is not ours goes in a bin whose pads have the given names. */
 void test_rtpbin_hook (GstElement *rtpbin, const gchar *signal,
     const gchar *description, const gchar *sink, const gchar *src);
 /* Links two pads, each given as an element's name and a pad's. */
