@@ -1,21 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "rtp/payloader.h"
 
-/* Looks past filters, such as a queue or another flowsign. */
+#define MAX_LINKS 32
+
+/* Looks past filters, such as a queue, and in and out of bins. */
 static GstElement *
 find_payloader (GstPad *sinkpad)
 {
-  g_autoptr (GstPad) peer = gst_pad_get_peer (sinkpad);
-  g_autoptr (GstElement) element =
-      peer ? gst_pad_get_parent_element (peer) : NULL;
+  g_autoptr (GstPad) pad = gst_object_ref (sinkpad);
 
-  if (!element ||
-      g_type_is_a (
-          G_OBJECT_TYPE (element), g_type_from_name ("GstRTPBasePayload")))
-    return g_steal_pointer (&element);
+  for (guint i = 0; pad && i < MAX_LINKS; i++) {
+    g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
+    g_autoptr (GstElement) element =
+        peer ? gst_pad_get_parent_element (peer) : NULL;
 
-  g_autoptr (GstPad) next = gst_element_get_static_pad (element, "sink");
-  return next ? find_payloader (next) : NULL;
+    if (!peer ||
+        (element &&
+            g_type_is_a (G_OBJECT_TYPE (element),
+                g_type_from_name ("GstRTPBasePayload"))))
+      return g_steal_pointer (&element);
+    gst_object_unref (pad);
+    pad = gst_pad_get_single_internal_link (peer);
+  }
+  return NULL;
 }
 
 void
