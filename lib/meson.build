@@ -18,7 +18,7 @@ layers = [
     'gmp/factors', 'gmp/ffs', 'gmp/ffs-key', 'gmp/modulus', 'gmp/native',
     'gmp/number', 'gmp/rabin', 'mldsa', 'rsa', 'scheme'],
   ['key', 'certificate', 'create', 'describe', 'file', 'item', 'kdf-cost', 'key',
-    'passphrase', 'pem', 'private', 'sender', 'uri'],
+    'names', 'passphrase', 'pem', 'pkcs12', 'private', 'sender', 'uri'],
   ['core', 'block', 'build', 'hash', 'proof', 'tree', 'tree-build'],
   ['format', 'detached', 'format', 'packet', 'pool', 'rtcp', 'rtp', 'rtp-write'],
   ['gate', 'flood', 'nonce', 'replay', 'throttle', 'tracker'],

@@ -30,6 +30,7 @@ gst_flowsig_explain_trust (const gchar *noun, const gchar *signer,
       "that is the sender's key ('flowsig inspect' shows it), %s%s.",
       noun, hint,
       expects_certificates ? "set certificate-file on its "
-                           : "give its .pub file as key-file",
+                           : "give its .pub file as key-file, or its CA's "
+                             "certificate as ca-file",
       expects_certificates ? signer : "");
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "key/file.h"
+#include "key/names.h"
+#include "key/pkcs12.h"
 
 #include <openssl/x509v3.h>
 
@@ -15,7 +17,7 @@ flowsig_key_from_certificate (X509 *certificate, GError **error)
       flowsig_key_from_public_info (X509_get_X509_PUBKEY (certificate), error);
 
   if (key)
-    key->name = flowsig_sender_find_name (certificate);
+    flowsig_names_give (key, &certificate, 1);
   return key;
 }
 
@@ -60,8 +62,9 @@ read_items (const gchar *location, const gchar *wanted, GError **error)
   return NULL;
 }
 
-GPtrArray *
-flowsig_load_x509 (const gchar *location, FlowsigItemKind kind, GError **error)
+static GPtrArray *
+load (const gchar *location, FlowsigItemKind kind, const FlowsigBundle *bundle,
+    const gchar *passphrase, GError **error)
 {
   gboolean wants_crls = kind == FLOWSIG_ITEM_CRL;
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (
@@ -69,6 +72,7 @@ flowsig_load_x509 (const gchar *location, FlowsigItemKind kind, GError **error)
   const gchar *wanted =
       wants_crls ? "certificate revocation list" : "X.509 certificate";
   g_autoptr (GPtrArray) items = read_items (location, wanted, error);
+  g_autoptr (GError) locked = NULL;
 
   if (!items)
     return NULL;
@@ -80,12 +84,35 @@ flowsig_load_x509 (const gchar *location, FlowsigItemKind kind, GError **error)
           wants_crls ? (gpointer) g_steal_pointer (&item->crl)
                      : (gpointer) g_steal_pointer (&item->certificate));
   }
+  /* Only one, since each may take seconds. */
+  const FlowsigItem *first = items->pdata[0];
+  if (first->pkcs12 && !wants_crls)
+    flowsig_bundle_read_certificates (
+        first, bundle, passphrase, found, &locked);
+  ERR_clear_error ();
   if (found->len > 0)
     return g_steal_pointer (&found);
 
-  g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING, NONE_HERE, wanted);
+  if (locked)
+    g_propagate_error (error, g_steal_pointer (&locked));
+  else
+    g_set_error (
+        error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING, NONE_HERE, wanted);
   flowsig_prefix_error_with_path (error, location);
   return NULL;
+}
+
+GPtrArray *
+flowsig_load_x509 (const gchar *location, FlowsigItemKind kind, GError **error)
+{
+  return load (location, kind, NULL, NULL, error);
+}
+
+GPtrArray *
+flowsig_load_certificates (
+    const gchar *location, const gchar *passphrase, GError **error)
+{
+  return load (location, FLOWSIG_ITEM_CERTIFICATE, NULL, passphrase, error);
 }
 
 static gboolean
@@ -150,7 +177,7 @@ attach_chain (FlowsigKey *key, GPtrArray *certificates, GError **error)
         key->fingerprint_hex);
 
   g_autoptr (FlowsigKey) certified = flowsig_key_share (key);
-  certified->name = flowsig_sender_find_name (certificates->pdata[index]);
+  flowsig_names_give (certified, (X509 **) &certificates->pdata[index], 1);
   certified->chain = encode_chain (certificates, index, &length);
   if (g_bytes_get_size (certified->chain) > FLOWSIG_MAX_CHAIN_SIZE ||
       length > FLOWSIG_MAX_CHAIN_LENGTH)
@@ -171,6 +198,9 @@ attach_chain (FlowsigKey *key, GPtrArray *certificates, GError **error)
  * Joins a key with its certificate chain. A signer with the resulting key
  * repeats the chain in its packets, for verifiers that trust its issuer.
  *
+ * The file may be PKCS#7; or PKCS#12, if @key was loaded from it or it has no
+ * passphrase.
+ *
  * Returns: (transfer full): the same key with its chain, or %NULL
  */
 FlowsigKey *
@@ -179,8 +209,8 @@ flowsig_key_with_certificate (
 {
   g_return_val_if_fail (key != NULL && location != NULL, NULL);
 
-  g_autoptr (GPtrArray) certificates =
-      flowsig_load_x509 (location, FLOWSIG_ITEM_CERTIFICATE, error);
+  g_autoptr (GPtrArray) certificates = load (location, FLOWSIG_ITEM_CERTIFICATE,
+      (key->owner ? key->owner : key)->bundle, NULL, error);
   if (!certificates)
     return NULL;
 

@@ -18,14 +18,9 @@ gboolean flowsig_is_issuer_of (gconstpointer issuer, gconstpointer certificate);
 GPtrArray *flowsig_load_x509 (
     const gchar *location, FlowsigItemKind kind, GError **error);
 
-/* The first name, as printable text, or NULL. */
-gchar *flowsig_sender_find_name (const X509 *sender);
-
-/* `expected` is a name, or a dot and a domain. */
-gboolean flowsig_sender_has_name (const X509 *sender, const gchar *expected);
-
-/* Whether every name keeps to the issuer's constraints on DNS names. */
-gboolean flowsig_sender_obeys (const X509 *sender, const X509 *issuer);
+/* The same for certificates, with a passphrase for a PKCS#12 file. */
+GPtrArray *flowsig_load_certificates (
+    const gchar *location, const gchar *passphrase, GError **error);
 
 /* Whether it was made for a CA. */
 gboolean flowsig_certificate_is_ca (X509 *certificate);

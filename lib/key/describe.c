@@ -65,7 +65,8 @@ flowsig_key_get_fingerprint (const FlowsigKey *key)
  * @key: a key
  *
  * Names the key's owner. This is the first DNS name in the key's certificate,
- * or else its common name. Control characters are escaped, but markup is not.
+ * or else its common name, IP address or serial number. Control characters are
+ * escaped, but markup is not.
  *
  * Returns: (nullable): the name, or %NULL without a certificate that has one
  */

@@ -75,6 +75,39 @@ identify (FlowsigItem *item)
   return TRUE;
 }
 
+static FlowsigItem *
+append_item (GPtrArray *items, FlowsigItemKind kind)
+{
+  FlowsigItem *item = g_new0 (FlowsigItem, 1);
+
+  item->kind = kind;
+  g_ptr_array_add (items, item);
+  return item;
+}
+
+/* A PKCS#7 bundle is only a wrapper, and any signature on it is ignored. */
+static gboolean
+add_pkcs7_items (GPtrArray *items, FlowsigSlice der)
+{
+  const guint8 *cursor = der.data;
+  g_autoptr (PKCS7) bundle = d2i_PKCS7 (NULL, &cursor, (glong) der.size);
+
+  if (!bundle || !PKCS7_type_is_signed (bundle) || !bundle->d.sign)
+    return FALSE;
+
+  const PKCS7_SIGNED *content = bundle->d.sign;
+  guint old_count = items->len;
+  for (gint i = 0; i < sk_X509_num (content->cert); i++)
+    if (X509_up_ref (sk_X509_value (content->cert, i)) == 1)
+      append_item (items, FLOWSIG_ITEM_CERTIFICATE)->certificate =
+          sk_X509_value (content->cert, i);
+  for (gint i = 0; i < sk_X509_CRL_num (content->crl); i++)
+    if (X509_CRL_up_ref (sk_X509_CRL_value (content->crl, i)) == 1)
+      append_item (items, FLOWSIG_ITEM_CRL)->crl =
+          sk_X509_CRL_value (content->crl, i);
+  return items->len > old_count;
+}
+
 static gboolean
 add_item (GPtrArray *items, GBytes *der, const gchar *dek_info)
 {
@@ -85,7 +118,7 @@ add_item (GPtrArray *items, GBytes *der, const gchar *dek_info)
   item->dek_info = g_strdup (dek_info);
   if (!dek_info && !identify (item)) {
     item_free (item);
-    return FALSE;
+    return add_pkcs7_items (items, flowsig_slice_of (der));
   }
   g_ptr_array_add (items, item);
   return TRUE;
@@ -103,7 +136,7 @@ measure_sequence (const guint8 *data, gsize size)
     return 0;
 
   gint form = ASN1_get_object (&content, &length, &tag, &class, (glong) size);
-  /* Some PKCS#12 files are BER, and do not state their length. */
+  /* Some PKCS#7 and PKCS#12 files are BER, and do not state their length. */
   if (form == (V_ASN1_CONSTRUCTED | BER_INDEFINITE))
     return size;
   return form == V_ASN1_CONSTRUCTED ? (gsize) (content - data + length) : 0;
@@ -138,7 +171,9 @@ label_names_key (const gchar *label)
 {
   return (g_str_has_suffix (label, " KEY") ||
              g_str_has_suffix (label, "CERTIFICATE") ||
-             g_str_has_suffix (label, " CRL")) &&
+             g_str_has_suffix (label, " CRL") || g_str_equal (label, "PKCS7") ||
+             g_str_equal (label, "CMS") ||
+             g_str_has_prefix (label, "PKCS #7")) &&
       !g_str_has_prefix (label, "OPENSSH");
 }
 
@@ -174,8 +209,6 @@ explain_no_key (const gchar *text, GError **error)
     { "BEGIN PGP", "this is a PGP key" },
     { "CERTIFICATE REQUEST",
         "this is a certificate request, not a certificate" },
-    { "BEGIN PKCS7",
-        "this is a PKCS#7 bundle ('openssl pkcs7 -print_certs' unpacks it)" },
     { "\"kty\"", "this is a JSON Web Key" },
     { "BEGIN ",
         "no PEM block here is a key (is each BEGIN line intact, with five "

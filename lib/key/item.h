@@ -20,6 +20,7 @@ typedef enum
 typedef struct
 {
   FlowsigItemKind kind;
+  /* NULL for what came in a PKCS#7 bundle. */
   GBytes *der;
   gchar *dek_info;
 

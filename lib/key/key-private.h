@@ -11,7 +11,10 @@ struct _FlowsigKey
 
   /* From a certificate, or NULL. Only a signer's key has its DER chain. */
   gchar *name;
+  GStrv aliases;
   GBytes *chain;
+  /* The PKCS#12 file that a private key came from, or NULL. */
+  struct _FlowsigBundle *bundle;
   /* The key that owns the material, if this one does not. */
   FlowsigKey *owner;
 };

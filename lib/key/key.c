@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/secret.h"
+#include "key/pkcs12.h"
 
 #include <openssl/sha.h>
 
@@ -48,7 +49,9 @@ flowsig_key_share (FlowsigKey *key)
   FlowsigKey *shared = g_atomic_rc_box_dup (sizeof *key, key);
 
   shared->name = NULL;
+  shared->aliases = NULL;
   shared->chain = NULL;
+  shared->bundle = NULL;
   shared->owner = flowsig_key_ref (key->owner ? key->owner : key);
   return shared;
 }
@@ -63,6 +66,8 @@ key_clear (gpointer data)
   else
     flowsig_material_clear (&key->material);
   g_free (key->name);
+  g_strfreev (key->aliases);
+  g_clear_pointer (&key->bundle, flowsig_bundle_free);
   g_clear_pointer (&key->chain, g_bytes_unref);
   OPENSSL_cleanse (key, sizeof *key);
 }

@@ -5,6 +5,7 @@
 #include "key/file.h"
 #include "key/item.h"
 #include "key/key-private.h"
+#include "key/pkcs12.h"
 
 #include <openssl/pem.h>
 
@@ -26,7 +27,9 @@ explain_missing_algorithm (GError **error)
       g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_BAD_KEY,
           "it is encrypted with an old cipher that this OpenSSL has switched "
           "off; convert it with 'openssl pkey -provider legacy -provider "
-          "default -aes256 -in OLD -out NEW'");
+          "default -aes256 -in OLD -out NEW', or a PKCS#12 file and its "
+          "certificates with 'openssl pkcs12 -legacy -aes256 -in OLD -out "
+          "NEW'");
       return TRUE;
     }
     /* PKCS12_parse tells the kind of a key that it cannot read only here. */
@@ -96,6 +99,24 @@ refuse_public (GError **error)
 }
 
 static FlowsigKey *
+open_bundle (const FlowsigItem *item, const gchar *passphrase, GError **error)
+{
+  g_autoptr (EVP_PKEY) pkey = NULL;
+  FlowsigBundle *bundle = flowsig_bundle_open (item, passphrase, &pkey);
+
+  if (!bundle)
+    return refuse_locked (passphrase, error);
+
+  FlowsigKey *key = pkey ? flowsig_key_from_private_pkey (pkey, error)
+                         : refuse_public (error);
+  if (key)
+    key->bundle = bundle;
+  else
+    flowsig_bundle_free (bundle);
+  return key;
+}
+
+static FlowsigKey *
 open_item (const FlowsigItem *item, const gchar *passphrase, GError **error)
 {
   g_autoptr (PKCS8_PRIV_KEY_INFO) info = NULL;
@@ -117,10 +138,7 @@ open_item (const FlowsigItem *item, const gchar *passphrase, GError **error)
       return info ? flowsig_key_from_private_info (info, error)
                   : refuse_locked (passphrase, error);
     case FLOWSIG_ITEM_PKCS12:
-      if (PKCS12_parse (item->pkcs12, passphrase, &pkey, NULL, NULL) != 1)
-        return refuse_locked (passphrase, error);
-      return pkey ? flowsig_key_from_private_pkey (pkey, error)
-                  : refuse_public (error);
+      return open_bundle (item, passphrase, error);
     default:
       pkey = open_traditional (item, passphrase);
       return pkey ? flowsig_key_from_private_pkey (pkey, error)

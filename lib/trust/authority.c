@@ -2,6 +2,7 @@
 #include "trust/authority.h"
 
 #include "key/certificate.h"
+#include "key/names.h"
 #include "trust/pieces.h"
 
 #include <openssl/x509v3.h>
@@ -244,20 +245,24 @@ FlowsigProblem
 flowsig_path_check (
     GPtrArray *path, const GPtrArray *issuers, const gchar *expected_name)
 {
-  const X509 *sender = path->pdata[0];
+  static const gchar forbidden[] =
+      "it has a name that its issuer's name constraints forbid";
+  X509 *sender = path->pdata[0];
 
   add_issuers (path, issuers);
   for (guint i = 1; i < path->len; i++) {
-    if (!flowsig_sender_obeys (sender, path->pdata[i]))
-      return other_problem (
-          "it has a name that its issuer's name constraints forbid");
+    if (!flowsig_names_obey (sender, path->pdata[i]))
+      return other_problem (forbidden);
     if (!flowsig_certificate_suits_devices (path->pdata[i]))
       return other_problem (
           "its issuer's extended key usage has neither serverAuth nor "
           "clientAuth");
   }
-  if (!expected_name || flowsig_sender_has_name (sender, expected_name))
+  if (!expected_name ||
+      flowsig_names_match ((X509 **) path->pdata, path->len, expected_name))
     return FLOWSIG_NO_PROBLEM;
+  if (flowsig_names_match (&sender, 1, expected_name))
+    return other_problem (forbidden);
   return (FlowsigProblem){ "it does not have the expected name",
     FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME };
 }
@@ -358,6 +363,7 @@ check_certificates (const FlowsigAuthority *authority,
     return refuse (
         problem, "its key is weak, or of a kind that is not supported");
 
+  flowsig_names_give (key, (X509 **) path->pdata, path->len);
   /* A name that an issuer may not give is not even shown. */
   if (found.fault != FLOWSIG_CERTIFICATE_FAULT_OTHER)
     found.key = check.lapse.key = key;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trust/bindings.h"
 
-#include "key/key-private.h"
+#include "key/names.h"
 #include "trust/keyring-private.h"
 
 #include <string.h>
@@ -66,7 +66,9 @@ is_signer (const gchar *signer, const FlowsigKey *key)
   if (g_ascii_strcasecmp (signer, key->fingerprint_hex) == 0)
     return TRUE;
   /* A certificate must not pass as another key by being named after it. */
-  return key->name && g_ascii_strcasecmp (signer, key->name) == 0 &&
+  return key->name &&
+      (g_ascii_strcasecmp (signer, key->name) == 0 ||
+          flowsig_key_has_alias (key, signer)) &&
       strspn (signer, "0123456789abcdefABCDEF") !=
       strlen (key->fingerprint_hex);
 }

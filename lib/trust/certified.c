@@ -346,6 +346,13 @@ find_problem (FlowsigCertified *certified, Entry *entry, gint64 time)
   g_autoptr (FlowsigKey) key = check_chain (certified, entry->chain,
       second * G_TIME_SPAN_SECOND, &approval, &answer.problem);
   answer.span = approval.span;
+  /* Other issuers may allow it other aliases. */
+  if (key &&
+      !g_strv_equal ((const gchar *const *) key->aliases,
+          (const gchar *const *) entry->trusted.key->aliases)) {
+    flowsig_key_unref (entry->trusted.key);
+    entry->trusted.key = g_steal_pointer (&key);
+  }
   g_array_append_val (entry->answers, answer);
   return answer.problem;
 }

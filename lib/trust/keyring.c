@@ -336,7 +336,8 @@ refuse_issuers (GError **error)
 {
   return flowsig_fail (error, NO_KEY,
       "these certificates are CAs', or only certify each other; give the "
-      "sender's own, give a CA's as a trusted issuer, " TRUST_ANYWAY);
+      "sender's own, give a CA's as a trusted issuer (ca-file, or "
+      "--ca), " TRUST_ANYWAY);
 }
 
 /**

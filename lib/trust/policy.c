@@ -66,7 +66,9 @@ flowsig_keyring_load_crls (
  *
  * Restricts trust to one name or domain. A sender's certificate, sent in the
  * stream or loaded as a key, is trusted only if it has this DNS name or,
- * without DNS names, this common name.
+ * without DNS names, this common name; or this IP address; or this serial
+ * number in its subject, given as "serialNumber=1A2B". Without a DNS name or a
+ * common name, "1A2B" will do.
  */
 void
 flowsig_keyring_set_expected_name (FlowsigKeyring *keyring, const gchar *name)

@@ -107,6 +107,10 @@ load_private (const gchar *passphrase)
   g_assert_no_error (error);
   g_assert_true (flowsig_key_equal (key, again));
   check_public (key);
+
+  g_autoptr (FlowsigKey) certified =
+      flowsig_key_with_certificate (key, "key.key", &error);
+  fuzz_assert_outcome (certified != NULL, &error);
 }
 
 static void
@@ -347,6 +351,25 @@ add_containers (const TestCert *cert)
   add_file (AS_PRIVATE, keyfile_read_bio (bio));
 }
 
+static void
+add_bundles (const TestFleet *fleet)
+{
+  static const Use uses[] = { AS_PUBLIC, AS_PRIVATE, AS_ISSUERS, AS_CRLS,
+    AS_OWN_CHAIN };
+  const TestCert *device =
+      TEST_CERT (NULL, .issuer = fleet->site, .same_key_as = fleet->gate,
+          .alt_names = "IP:2001:db8::7,IP:::ffff:192.0.2.7",
+          .serial = "ACCC8E012345");
+  const TestCert *const *chain = TEST_CERTS (device, fleet->site, fleet->root);
+  const gchar *crl = test_crl_pem (fleet->site, 60, fleet->yard);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (uses); i++) {
+    add_pem (uses[i], test_pkcs7_new (chain, crl, TRUE));
+    add_file (uses[i], test_pkcs12_new (chain, ""));
+  }
+  add_file (AS_PRIVATE, test_pkcs12_new (chain, PASSPHRASE));
+}
+
 void
 fuzz_set_up (void)
 {
@@ -374,6 +397,7 @@ fuzz_set_up (void)
   add_pem (AS_PUBLIC, keyfile_from_text (chain));
   add_pem (AS_OWN_CHAIN, keyfile_from_text (chain));
   add_pem (AS_ISSUERS, keyfile_from_text (root));
+  add_bundles (fleet);
   add_pem (
       AS_CRLS, keyfile_from_text (test_crl_pem (fleet->site, 60, fleet->yard)));
   add_pem (

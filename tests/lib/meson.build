@@ -30,6 +30,7 @@ foreach name, extra : {
   'certificates': [keyfiles_dep, test_pki_dep],
   'chaining': [],
   'conformance': declare_dependency(link_args: '-Wl,--wrap=PKCS8_encrypt'),
+  'devices': [keyfiles_dep, test_pki_dep],
   'edges': [],
   'frames': test_pki_dep,
   'hashing': [],

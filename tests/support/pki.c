@@ -4,6 +4,7 @@
 #include <glib/gstdio.h>
 #include <openssl/ec.h>
 #include <openssl/pem.h>
+#include <openssl/pkcs12.h>
 #include <openssl/rsa.h>
 #include <openssl/x509v3.h>
 
@@ -79,9 +80,16 @@ test_cert_new (TestCertSpec spec)
       spec.padding ? g_strnfill (spec.padding, 'x') : NULL;
 
   make_key (cert, &spec);
-  g_assert_true (X509_NAME_add_entry_by_NID (name, NID_commonName,
-      V_ASN1_UTF8STRING, (const guint8 *) spec.name,
-      spec.name_size ? spec.name_size : -1, -1, 0));
+  g_assert_true (spec.name ||
+      X509_NAME_add_entry_by_NID (name, NID_organizationName, V_ASN1_UTF8STRING,
+          (const guint8 *) "Cameras", -1, -1, 0));
+  g_assert_true (!spec.serial ||
+      X509_NAME_add_entry_by_NID (name, NID_serialNumber,
+          V_ASN1_PRINTABLESTRING, (const guint8 *) spec.serial, -1, -1, 0));
+  g_assert_true (!spec.name ||
+      X509_NAME_add_entry_by_NID (name, NID_commonName, V_ASN1_UTF8STRING,
+          (const guint8 *) spec.name, spec.name_size ? spec.name_size : -1, -1,
+          0));
   g_assert_true (!spec.other_name ||
       X509_NAME_add_entry_by_NID (name, NID_commonName, V_ASN1_UTF8STRING,
           (const guint8 *) spec.other_name, -1, -1, 0));
@@ -139,6 +147,59 @@ test_certs_to_der (const TestCert *const *certs)
     OPENSSL_free (der);
   }
   return g_byte_array_free_to_bytes (all);
+}
+
+/* Takes the BIO. */
+static GBytes *
+take_bytes (BIO *bio)
+{
+  gchar *data;
+  glong size = BIO_get_mem_data (bio, &data);
+  GBytes *bytes = g_bytes_new (data, (gsize) size);
+
+  BIO_free (bio);
+  return bytes;
+}
+
+GBytes *
+test_pkcs7_new (
+    const TestCert *const *certs, const gchar *crl_pem, gboolean as_pem)
+{
+  PKCS7 *bundle = PKCS7_new ();
+  BIO *bio = BIO_new (BIO_s_mem ());
+
+  g_assert_true (PKCS7_set_type (bundle, NID_pkcs7_signed) &&
+      PKCS7_content_new (bundle, NID_pkcs7_data));
+  for (; *certs; certs++)
+    g_assert_true (PKCS7_add_certificate (bundle, (*certs)->x509));
+  if (crl_pem) {
+    BIO *text = BIO_new_mem_buf (crl_pem, -1);
+    X509_CRL *crl = PEM_read_bio_X509_CRL (text, NULL, NULL, NULL);
+
+    g_assert_true (PKCS7_add_crl (bundle, crl));
+    X509_CRL_free (crl);
+    BIO_free (text);
+  }
+  g_assert_true (
+      as_pem ? PEM_write_bio_PKCS7 (bio, bundle) : i2d_PKCS7_bio (bio, bundle));
+  PKCS7_free (bundle);
+  return take_bytes (bio);
+}
+
+GBytes *
+test_pkcs12_new (const TestCert *const *certs, const gchar *passphrase)
+{
+  STACK_OF (X509) *issuers = sk_X509_new_null ();
+  BIO *bio = BIO_new (BIO_s_mem ());
+
+  for (gsize i = 1; certs[i]; i++)
+    sk_X509_push (issuers, certs[i]->x509);
+  PKCS12 *bundle = PKCS12_create (
+      passphrase, NULL, certs[0]->pkey, certs[0]->x509, issuers, 0, 0, 2, 2, 0);
+  g_assert_true (i2d_PKCS12_bio (bio, bundle));
+  PKCS12_free (bundle);
+  sk_X509_free (issuers);
+  return take_bytes (bio);
 }
 
 const gchar *

@@ -33,6 +33,8 @@ typedef struct
   const gchar *basic_constraints;
   /* A second common name. */
   const gchar *other_name;
+  /* In its subject. With one, or with `alt_names`, `name` may be NULL. */
+  const gchar *serial;
   /* In seconds from TEST_NOW. */
   glong from;
   glong until;
@@ -60,6 +62,11 @@ const TestFleet *test_fleet (void);
 GBytes *test_certs_to_der (const TestCert *const *certs);
 const gchar *test_certs_to_pem (const TestCert *const *certs);
 const gchar *test_cert_private_pem (const TestCert *cert);
+/* `crl_pem` may be NULL. */
+GBytes *test_pkcs7_new (
+    const TestCert *const *certs, const gchar *crl_pem, gboolean as_pem);
+/* With the first certificate's key. */
+GBytes *test_pkcs12_new (const TestCert *const *certs, const gchar *passphrase);
 
 typedef struct
 {

@@ -236,6 +236,31 @@ class Certificates(unittest.TestCase):
         for name in ("ignored", "example.org", ".ample.org", "\u212a.example"):
             self.decide(["cam"], "expected name", name)
 
+    def test_names_of_devices(self):
+        rows = (ROOT / "tests/vectors/names.tsv").read_text().splitlines()
+        for row in (row for row in rows if not row.startswith("#")):
+            cells = [None if cell == "-" else cell for cell in row.split("\t")]
+            common, alternative, serial, constraints, expected, outcome = cells
+            limits = f"\nnameConstraints={constraints}" if constraints else ""
+            subject = "/O=Cameras" + (f"/CN={common}" if common else "")
+            subject += f"/serialNumber={serial}" if serial else ""
+            names = f"subjectAltName={alternative}" if alternative else ""
+            with self.subTest(row):
+                issue("middle", "root", CA + limits)
+                issue("cam", "middle", names, key="cam.key", options=f"-subj {subject}")
+                if outcome and outcome.startswith("!"):
+                    self.decide(["cam", "middle"], outcome[1:] or "name", expected)
+                else:
+                    frame = self.decide(["cam", "middle"], name=expected)
+                    self.assertEqual(frame["signed"]["signer"].get("name"), outcome)
+
+    def test_issuers_in_a_pkcs7_bundle(self):
+        issue("other", None, CA)
+        issue("cam", "root", key="cam.key")
+        line = "crl2pkcs7 -nocrl -certfile other.crt -certfile root.crt -out bundle.crt"
+        run("openssl", *line.split())
+        self.decide(["cam"], ca="bundle")
+
     def test_kinds_of_issuer(self):
         for kind in ("rsa:2048", "ed25519", "ec -pkeyopt group:P-384"):
             issue("middle", "root", CA, kind=kind)

@@ -6,6 +6,7 @@ import * as asn from "@peculiar/asn1-x509";
 import { X509Certificate } from "@peculiar/x509";
 import { type Bytes, hex } from "../bytes.js";
 
+const SERIAL_NUMBER = "2.5.4.5";
 const DEVICE_USAGES: string[] = [
   asn.id_kp_serverAuth,
   asn.id_kp_clientAuth,
@@ -26,14 +27,19 @@ export interface Certificate {
   /** Its signed part, in hex. Anyone can make a twin of an ECDSA signature. */
   id: string;
   publicKey: Bytes;
-  /** The DNS names or, without any, the common names. All that is shown or matched is here. */
-  names: string[];
-  hasIpAddress: boolean;
+  /** The DNS names or, without any, the common names. */
+  hosts: string[];
+  addresses: string[];
+  serials: string[];
   basic: asn.BasicConstraints | undefined;
   usage: number | undefined;
   suitsDevices: boolean;
   constraints: asn.NameConstraints | undefined;
   isUnderstood: boolean;
+}
+
+function isText(name: string): boolean {
+  return name !== "" && !name.includes("\0");
 }
 
 /** Throws if it is none. */
@@ -51,14 +57,15 @@ export function readCertificate(der: Bytes): Certificate {
     read(asn.id_ce_subjectAltName, asn.SubjectAlternativeName) ?? [],
   );
   const dnsNames = alternatives.flatMap(({ dNSName }) => dNSName ?? []);
-  const names = dnsNames.length > 0 ? dnsNames : x509.subjectName.getField("CN");
+  const hosts = dnsNames.length > 0 ? dnsNames : x509.subjectName.getField("CN");
   const purposes = read(asn.id_ce_extKeyUsage, asn.ExtendedKeyUsage);
   return {
     x509,
     id: hex(new Uint8Array(parsed.tbsCertificateRaw ?? der)),
     publicKey: new Uint8Array(x509.publicKey.rawData),
-    names: names.filter((name) => name !== "" && !name.includes("\0")),
-    hasIpAddress: alternatives.some(({ iPAddress }) => iPAddress !== undefined),
+    hosts: hosts.filter(isText),
+    addresses: alternatives.flatMap(({ iPAddress }) => iPAddress ?? []),
+    serials: x509.subjectName.getField(SERIAL_NUMBER).filter(isText),
     basic: read(asn.id_ce_basicConstraints, asn.BasicConstraints),
     usage: read(asn.id_ce_keyUsage, asn.KeyUsage)?.toNumber(),
     suitsDevices: purposes?.some((purpose) => DEVICE_USAGES.includes(purpose)) ?? true,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // From a sender's certificate up to a trusted issuer.
 import { type Certificate, checkPurpose, hasIssued, maySignCertificates } from "./certificate.js";
-import { checkConstraints, hasName } from "./names.js";
+import { checkConstraints, FORBIDDEN, getName, hasName } from "./names.js";
 
 export const MAX_CHAIN_LENGTH = 8;
 
@@ -48,23 +48,32 @@ function isSelfIssued({ x509 }: Certificate): boolean {
   return x509.subject === x509.issuer;
 }
 
-/** What also holds for a certificate that is trusted as a key. An issuer above the path's end may
- * constrain it too. */
-export async function checkNames(path: Path, policy: Policy): Promise<string | undefined> {
+/** An issuer above the path's end may constrain it too. */
+async function extend(path: Path, policy: Policy): Promise<Path> {
   const whole: Path = [...path];
   for (let i = 0; i < MAX_CHAIN_LENGTH; i++)
     whole.push(...(await findIssuers(whole, policy.issuers)).slice(0, 1));
+  return whole;
+}
 
-  const [sender, ...issuers] = whole;
+export async function findName(path: Path, policy: Policy): Promise<string | undefined> {
+  const [sender, ...issuers] = await extend(path, policy);
+  return getName(sender, issuers);
+}
+
+/** What also holds for a certificate that is trusted as a key. */
+export async function checkNames(path: Path, policy: Policy): Promise<string | undefined> {
+  const [sender, ...issuers] = await extend(path, policy);
   for (const issuer of issuers) {
     const problem = checkConstraints(sender, issuer);
     if (problem) return problem;
     if (!issuer.suitsDevices)
       return "its issuer's extended key usage has neither serverAuth nor clientAuth";
   }
-  return policy.expectedName && !hasName(sender, policy.expectedName)
-    ? "it does not have the expected name"
-    : undefined;
+  if (!policy.expectedName || hasName(sender, issuers, policy.expectedName)) return undefined;
+  return hasName(sender, [], policy.expectedName)
+    ? FORBIDDEN
+    : "it does not have the expected name";
 }
 
 /** All but the dates. */

@@ -2,14 +2,22 @@
 // Which keys are trusted, and under which names: those that the page pins, and those whose
 // certificates come in the stream and lead to one of the page's issuers.
 import type { Bytes } from "../bytes.js";
-import { printable } from "../printable.js";
 import { importKey, type Key, OTHER_SCHEME } from "../proof/key.js";
 import type { Proof } from "../proof/proof.js";
 import { Recent } from "../recent.js";
 import type { KeySource, Options, Signer } from "../types.js";
 import { type Certificate, checkPurpose, hasIssued, isCa } from "./certificate.js";
 import { type Item, readItems } from "./load.js";
-import { checkDates, checkNames, checkPath, findPaths, type Path, type Policy } from "./path.js";
+import { getName } from "./names.js";
+import {
+  checkDates,
+  checkNames,
+  checkPath,
+  findName,
+  findPaths,
+  type Path,
+  type Policy,
+} from "./path.js";
 import { Pieces, readChain } from "./pieces.js";
 
 interface Certified {
@@ -26,11 +34,6 @@ const MAX_ITEMS = 256;
 const WASTE_SHARE = 0.1;
 const MAX_DEBT_MS = 10_000;
 const BAD_KEY = `its key is weak, or of a scheme that is ${OTHER_SCHEME}`;
-
-function getName(certificate: Certificate | undefined): string | undefined {
-  const name = certificate?.names[0];
-  return name && printable(name);
-}
 
 function readAll(sources: KeySource | KeySource[] = []): Item[] {
   const items = [sources]
@@ -99,7 +102,7 @@ export class Trust {
     if (!key || fault) throw new Error(`A sender cannot be trusted: ${fault ?? ""}.`);
     const problem = certificate && policy.expectedName && (await checkNames([certificate], policy));
     if (problem) this.#refused.set(key.id, problem);
-    this.#pinned.push({ key, name: getName(certificate) });
+    this.#pinned.push({ key, name: certificate && getName(certificate, []) });
   }
 
   /** Takes in a proof's pieces, and returns the id of the chain that it begins. */
@@ -128,12 +131,13 @@ export class Trust {
       if (fault) problem = fault;
       else paths.push(path);
     }
-    if (paths.length === 0) return problem;
+    if (!paths[0]) return problem;
+    const name = await findName(paths[0], this.policy);
     const key = await importKey(sender.publicKey);
     if (!key) return BAD_KEY;
 
     const id = paths.map((path) => path.map((each) => each.id).join()).join(" ");
-    const certified = this.#certified.get(id) ?? { key, paths, name: getName(sender) };
+    const certified = this.#certified.get(id) ?? { key, paths, name };
     this.#certified.set(id, certified);
     return certified;
   }
