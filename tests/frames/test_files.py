@@ -347,6 +347,9 @@ class Clips(unittest.TestCase):
             names = {run["name"] for s in report["streams"] for run in s["runs"]}
             self.assertEqual(names, {"<i>gate"})
             self.assertNotIn("<i>", Path("p.html").read_text("utf-8"))
+            self.assertIn("name:        <i>gate\n", flowsig(f"inspect {name}"))
+            (file,) = json.loads(flowsig(f"inspect --json {name}"))["files"]
+            self.assertEqual([c["issuer"] for c in file["certificates"]], ["CN=CA"])
 
 
 class Signing(unittest.TestCase):

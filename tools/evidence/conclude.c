@@ -223,6 +223,14 @@ note_on_capture (Report *report)
     report_add_note (report,
         "No signature fits. If the sender set a context, give the same one "
         "with --context.");
+  if (counts[KIND_AUTHENTIC] == 0 &&
+      counts[KIND_ALTERED] + counts[KIND_UNSIGNED] > 0)
+    report_add_note (report,
+        "A relay that rewrites packets, such as MediaMTX, strips or breaks "
+        "their "
+        "proofs. Frame proofs survive it: sign with flowframesign, and verify "
+        "a "
+        "media file.");
   if (counts[KIND_AUTHENTIC] > 0 && counts[KIND_ALTERED] > 0)
     report_add_note (report,
         "An altered packet's original also counts as missing, unless the "
@@ -235,6 +243,7 @@ report_note_on_streams (Report *report, const Rules *rules)
   gboolean has_issuers = rules->issuers != NULL;
   const gchar *noun = report->files ? "frame" : "packet";
   const gchar *problem = NULL;
+  const FlowsigKey *misnamed = NULL;
   gboolean restarted = FALSE, short_hashes = FALSE, omitted = FALSE;
   gboolean has_ffs = FALSE;
   guint64 unsigned_rtcp = 0;
@@ -244,6 +253,7 @@ report_note_on_streams (Report *report, const Rules *rules)
 
     problem =
         stream->certificate_problem ? stream->certificate_problem : problem;
+    misnamed = stream->misnamed ? stream->misnamed : misnamed;
     restarted |= stream->runs->len > 1;
     omitted |= stream->findings_omitted;
     unsigned_rtcp += stream->unsigned_rtcp;
@@ -260,9 +270,18 @@ report_note_on_streams (Report *report, const Rules *rules)
   else if (report->counts[KIND_UNKNOWN_KEY] > 0)
     report_add_note (report,
         "Some %ss name a key that was not given%s%s. Give the sender's "
-        "public key or certificate with --key.",
+        "public key or certificate with --key%s.",
         noun, has_issuers ? ", and no whole certificate for it is in the " : "",
-        has_issuers ? report->files ? "recording" : "capture" : "");
+        has_issuers ? report->files ? "recording" : "capture" : "",
+        has_issuers ? "" : ", or its CA's certificate with --ca");
+  if (misnamed && flowsig_key_get_name (misnamed))
+    report_add_note (report,
+        "A certificate is named '%s', and --expected-name is '%s'.",
+        flowsig_key_get_name (misnamed), rules->expected_name);
+  else if (misnamed)
+    report_add_note (report,
+        "A certificate has no name, and --expected-name is '%s'.",
+        rules->expected_name);
   if (has_issuers || rules->crls)
     report_add_note (report,
         "Certificates were judged at each %s's signed time, not today, and %s.",

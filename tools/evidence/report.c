@@ -29,7 +29,22 @@ stream_free (Stream *stream)
   g_array_unref (stream->sources);
   g_array_unref (stream->runs);
   g_array_unref (stream->findings);
+  g_clear_pointer (&stream->misnamed, flowsig_key_unref);
   g_free (stream);
+}
+
+void
+stream_note_certificate (Stream *stream, const FlowsigPacket *packet)
+{
+  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
+
+  if (problem)
+    stream->certificate_problem = problem;
+  if (!stream->misnamed &&
+      flowsig_packet_get_certificate_fault (packet) ==
+          FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME)
+    stream->misnamed =
+        flowsig_key_ref (flowsig_packet_get_refused_key (packet));
 }
 
 Report *

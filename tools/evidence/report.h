@@ -125,6 +125,8 @@ typedef struct
   gboolean findings_omitted;
   /* Why a certificate in this stream was refused, or NULL. */
   const gchar *certificate_problem;
+  /* The key of one that lacks the expected name, or NULL. */
+  FlowsigKey *misnamed;
 } Stream;
 
 typedef enum
@@ -167,6 +169,8 @@ typedef struct
 
 Stream *stream_new (const Flow *flow);
 void stream_free (Stream *stream);
+/* Keeps why the packet's certificate was refused, if one was. */
+void stream_note_certificate (Stream *stream, const FlowsigPacket *packet);
 
 Report *report_new (const gchar *path);
 void report_free (Report *report);

@@ -201,7 +201,6 @@ static void
 record (Verdicts *self, Held *held, const FlowsigPacket *packet)
 {
   FlowsigVerdict verdict = flowsig_packet_get_verdict (packet);
-  const gchar *problem = flowsig_packet_get_certificate_problem (packet);
 
   if (verdict == FLOWSIG_VERDICT_AUTHENTIC) {
     record_authentic (self, held, packet);
@@ -209,8 +208,8 @@ record (Verdicts *self, Held *held, const FlowsigPacket *packet)
   }
 
   Kind kind = kind_of_refusal (packet);
-  if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY && problem)
-    held->candidate->stream->certificate_problem = problem;
+  if (verdict == FLOWSIG_VERDICT_UNKNOWN_KEY)
+    stream_note_certificate (held->candidate->stream, packet);
   note (self, held, kind,
       verdict == FLOWSIG_VERDICT_UNKNOWN_KEY
           ? flowsig_packet_get_key_hint (packet)

@@ -6,6 +6,8 @@
 #include "command.h"
 #include "format/rtp.h"
 
+#include <stdio.h>
+
 /* Any packet may end with some other extension, but none has the size of a
  * tree's proof. A linked one can be shorter, so its first byte must show it. */
 static gboolean
@@ -206,6 +208,48 @@ explain_datagram (const gchar *path, const Datagram *datagram)
   return EXIT_SUCCESS;
 }
 
+static gboolean
+collect (Chains *chains, const Sighting *sighting, const Datagram *datagram)
+{
+  return chains_add (chains,
+      sighting->refusal ? NULL : &sighting->packet->proof, datagram->time);
+}
+
+gboolean
+explain_search_capture (CaptureReader *reader, Chains *chains, GError **error)
+{
+  Datagram datagram;
+
+  while (capture_reader_next (reader, &datagram, error)) {
+    g_auto (Sighting) sighting = look_at (&datagram);
+
+    if (!collect (chains, &sighting, &datagram))
+      break;
+  }
+  return !*error;
+}
+
+/* Damage further on is no fault of this packet. */
+static gint
+explain_with_chains (
+    const gchar *path, CaptureReader *reader, const Datagram *datagram)
+{
+  gint status = explain_datagram (path, datagram);
+
+  if (status == EXIT_SUCCESS) {
+    g_autoptr (Chains) chains = chains_new ();
+    g_autoptr (GError) damage = NULL;
+    g_auto (Sighting) sighting = look_at (datagram);
+
+    /* The rest may be slow to come through a pipe. */
+    fflush (stdout);
+    collect (chains, &sighting, datagram);
+    explain_search_capture (reader, chains, &damage);
+    chains_explain (chains);
+  }
+  return status;
+}
+
 static gint
 explain_first (const gchar *path, CaptureReader *reader)
 {
@@ -219,7 +263,7 @@ explain_first (const gchar *path, CaptureReader *reader)
     g_auto (Sighting) sighting = look_at (&datagram);
 
     if (!sighting.refusal)
-      return explain_datagram (path, &datagram);
+      return explain_with_chains (path, reader, &datagram);
     if (sighting.refusal == FLOWSIG_REFUSAL_MALFORMED && !kept) {
       kept = g_bytes_new (datagram.payload.data, datagram.payload.size);
       malformed = datagram;
@@ -249,7 +293,7 @@ explain_capture (const gchar *path, CaptureReader *reader, guint64 frame)
   while (capture_reader_next (reader, &datagram, &error) &&
       datagram.frame <= frame)
     if (datagram.frame == frame)
-      return explain_datagram (path, &datagram);
+      return explain_with_chains (path, reader, &datagram);
 
   const CaptureStatus *status = capture_reader_get_status (reader);
   if (status->frames >= frame)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/reader.h"
+#include "explain/certificates.h"
 #include "linked/link.h"
 
 /* A datagram as a verifier without keys reads it. */
@@ -31,3 +32,9 @@ gint explain_datagram (const gchar *path, const Datagram *datagram);
 gint explain_capture (const gchar *path, CaptureReader *reader, guint64 frame);
 /* Frame 0 is the first signed one of each track. */
 gint explain_media (const gchar *path, guint64 frame);
+
+/* These only collect certificate chains. */
+gboolean explain_search_capture (
+    CaptureReader *reader, Chains *chains, GError **error);
+gboolean explain_search_media (
+    const gchar *path, Chains *chains, GError **error);

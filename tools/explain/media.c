@@ -78,6 +78,20 @@ consider (const Container *container, const Sample *sample, guint64 index,
   return FALSE;
 }
 
+static gboolean
+collect (const Container *container, const Sample *sample, guint64 index,
+    const FlowsigPacket *packet, gpointer chains)
+{
+  return chains_add (chains,
+      packet && packet->has_proof ? &packet->proof : NULL, sample->time);
+}
+
+gboolean
+explain_search_media (const gchar *path, Chains *chains, GError **error)
+{
+  return media_scan (path, collect, chains, error);
+}
+
 gint
 explain_media (const gchar *path, guint64 frame)
 {
@@ -94,5 +108,10 @@ explain_media (const gchar *path, guint64 frame)
         "%s holds no signed frame; see 'flowsig sign --help'", path);
   print_line ("%s", "");
   print_line ("No signature was checked; 'flowsig verify' does that.");
+
+  /* Damage further on is no fault of these frames. */
+  g_autoptr (Chains) chains = chains_new ();
+  explain_search_media (path, chains, &error);
+  chains_explain (chains);
   return EXIT_SUCCESS;
 }

@@ -122,9 +122,7 @@ report_refusal (Account *account, const FlowsigPacket *packet, const Spot *spot)
   Finding *finding = account_report (account, kind, 1, spot, spot);
   if (finding && finding->count == 1)
     finding->key_hint = flowsig_packet_get_key_hint (packet);
-  if (flowsig_packet_get_certificate_problem (packet))
-    account->stream->certificate_problem =
-        flowsig_packet_get_certificate_problem (packet);
+  stream_note_certificate (account->stream, packet);
 }
 
 static Ledger *
