@@ -226,7 +226,7 @@ sign_to_output (const gchar *path, guint options)
     .carriage = options % 2,
     .chaining = options / 2 % FLOWSIG_CHAINING_ONE_TIME_CHAIN,
     FLOWSIG_DEFAULT_EXPECTED_LOSS };
-  Tally tallies[N_FATES] = { 0 };
+  Stretches tallies[N_FATES] = { 0 };
   g_autoptr (GError) error = NULL;
   g_autoptr (CaptureReader) reader = capture_reader_open (path, NULL);
   Record record;
