@@ -177,10 +177,13 @@ flowsig_code_estimate (
   for (guint j = 0; j < code->needed; j++)
     lost += shares[j].index >= code->needed;
 
-  gdouble combined = needed * (lost + (has_spare ? 2 * needed : 0));
-  return copying + flowsig_field_estimate (combined * (gdouble) code->size) +
-      lost * lost * needed / PRODUCTS_PER_CHECK +
+  gdouble solving = lost * lost * needed / PRODUCTS_PER_CHECK +
       (has_spare ? needed * needed / CORRECTIONS_PER_CHECK : 0);
+  gdouble combining = flowsig_field_estimate (
+      needed * (lost + (has_spare ? 2 * needed : 0)) * (gdouble) code->size);
+
+  /* The first has room for combining shares of the usual sizes. */
+  return copying + MAX (solving, combining);
 }
 
 gboolean
