@@ -163,9 +163,8 @@ remove_path (gpointer path)
 const gchar *
 keyfile_folder (void)
 {
-  gchar *path = g_dir_make_tmp ("flowsig-XXXXXX", NULL);
+  gchar *path = test_folder_new ();
 
-  g_assert_nonnull (path);
   g_test_queue_destroy (remove_path, path);
   return path;
 }

@@ -48,6 +48,7 @@ foreach name, extra : {
   'private-keys': keyfiles_dep,
   'revocation': [test_pki_dep, declare_dependency(link_args: '-Wl,--wrap=X509_verify_cert')],
   'scheme-keys': keyfiles_dep,
+  'scratch': test_pki_dep,
   'senders': [keyfiles_dep, test_pki_dep],
   'signer': [],
   'speakers': test_pki_dep,

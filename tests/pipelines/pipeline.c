@@ -25,8 +25,7 @@ test_folder_enter (void)
   g_autoptr (GBytes) private_pem = flowsig_key_export_private (key, NULL, NULL);
   g_autoptr (GBytes) public_pem = flowsig_key_export_public (key);
 
-  folder = g_dir_make_tmp ("flowsig-XXXXXX", NULL);
-  g_assert_nonnull (folder);
+  folder = test_folder_new ();
   g_assert_no_errno (g_chdir (folder));
   save ("cam.key", private_pem);
   save ("cam.pub", public_pem);

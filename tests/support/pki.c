@@ -12,7 +12,7 @@
 /* So that tests on the real clock keep working. */
 #define DEFAULT_LIFE (24000 * DAY)
 
-static GSList *kept, *files;
+static GSList *kept;
 
 static gpointer
 keep (gpointer data)
@@ -277,28 +277,17 @@ test_crl_pem (const TestCert *issuer, glong until, const TestCert *revoked)
   return TEST_CRL (issuer, revoked, .until = until);
 }
 
-static void
-remove_files (void)
-{
-  for (const GSList *file = files; file; file = file->next)
-    g_remove (file->data);
-}
-
 const gchar *
 test_file_of_bytes (GBytes *bytes)
 {
-  gchar *path = NULL;
+  gchar *path = g_build_filename (test_scratch_folder (), "XXXXXX", NULL);
   gsize size;
   const gchar *data = g_bytes_get_data (bytes, &size);
 
-  g_assert_true (
-      g_close (g_file_open_tmp ("flowsig-XXXXXX", &path, NULL), NULL));
+  g_assert_true (g_close (g_mkstemp (path), NULL));
   g_assert_true (g_file_set_contents_full (path, size ? data : "",
       (gssize) size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-  if (!files)
-    g_assert_cmpint (atexit (remove_files), ==, 0);
-  files = g_slist_prepend (files, path);
-  return path;
+  return keep (path);
 }
 
 const gchar *

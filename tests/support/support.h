@@ -79,3 +79,9 @@ typedef struct
 /* A TestCapture for rtp_packets.tsv and, given libpcap, for each capture in
  * FLOWSIG_TEST_CAPTURES. NULL if that variable is unset or empty. */
 GPtrArray *test_captures_load (void);
+
+/* One folder for the process, which goes with all that is in it when the
+ * process ends in any way. */
+const gchar *test_scratch_folder (void);
+/* A new folder in that one. */
+gchar *test_folder_new (void);
