@@ -6,6 +6,7 @@ flowsig_headers = files(
   'include/flowsig/keyring.h',
   'include/flowsig/packet.h',
   'include/flowsig/signer.h',
+  'include/flowsig/validity.h',
   'include/flowsig/verifier.h',
 )
 
@@ -23,7 +24,8 @@ layers = [
   ['format', 'detached', 'format', 'packet', 'pool', 'rtcp', 'rtp', 'rtp-write'],
   ['gate', 'flood', 'nonce', 'replay', 'throttle', 'tracker'],
   ['trust', 'authority', 'bindings', 'certified', 'keyring', 'origin', 'pieces',
-    'policy', 'requested', 'revocation', 'trust', 'trusted'],
+    'policy', 'requested', 'revocation', 'succession', 'trust', 'trusted',
+    'validity'],
   ['frame', 'bounds', 'chain', 'check', 'codec/aac', 'codec/codec', 'codec/h264',
     'codec/h265', 'codec/nal', 'codec/opus', 'codec/vp8', 'description', 'frame',
     'getters', 'number', 'track'],

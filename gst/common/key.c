@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "common/key.h"
 
+#include "common/expiry.h"
+
 #include <string.h>
 
 #define OLD_KEY_STAYS "Still signing with the previous key"
+
+/* A property's id is its slot in the watch. */
+G_STATIC_ASSERT (GST_FLOWSIG_KEY_N_IDS <= GST_FLOWSIG_WATCH_SLOTS);
 
 void
 gst_flowsig_key_install (GObjectClass *object_class, gboolean signs)
@@ -37,26 +42,6 @@ gst_flowsig_key_install (GObjectClass *object_class, gboolean signs)
         g_param_spec_string ("certificate-file", "Certificate file",
             "Path or URI of the key's X.509 chain, to repeat in the stream",
             NULL, setting));
-}
-
-void
-gst_flowsig_key_init (
-    GstFlowsigKeySource *self, GstElement *element, gint *changed)
-{
-  self->element = element;
-  self->changed = changed;
-  g_mutex_init (&self->lock);
-}
-
-void
-gst_flowsig_key_clear (GstFlowsigKeySource *self)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
-    gst_flowsig_set_secret (&self->texts[i], NULL);
-  g_clear_pointer (&self->bare, flowsig_key_unref);
-  g_clear_pointer (&self->key, flowsig_key_unref);
-  g_clear_error (&self->mismatch);
-  g_mutex_clear (&self->lock);
 }
 
 static FlowsigKey *
@@ -119,10 +104,14 @@ gst_flowsig_key_load (GstFlowsigKeySource *self, GError **error)
   return bare ? add_certificate (self->texts, bare, error) : NULL;
 }
 
-/* Takes both. With a mismatch, the old key stays. */
+/* With the lock. Takes both. With a mismatch, the old key stays. */
 static void
 use_key (GstFlowsigKeySource *self, FlowsigKey *key, GError *mismatch)
 {
+  if (!mismatch) {
+    g_clear_pointer (&self->dates, g_ptr_array_unref);
+    self->dates = key ? gst_flowsig_dates_of_key (key) : NULL;
+  }
   GST_OBJECT_LOCK (self->element);
   g_clear_error (&self->mismatch);
   self->mismatch = mismatch;
@@ -134,10 +123,19 @@ use_key (GstFlowsigKeySource *self, FlowsigKey *key, GError *mismatch)
   g_atomic_int_set (self->changed, TRUE);
 }
 
+static void
+watch (GstFlowsigKeySource *self, guint id)
+{
+  gst_flowsig_watch_set (&self->watch, id, self->texts[id]);
+}
+
 /* With the lock. Keeps the old key after a failure. */
 static gboolean
 reload_bare (GstFlowsigKeySource *self, GError **error)
 {
+  watch (self, GST_FLOWSIG_KEY_FILE);
+  watch (self, GST_FLOWSIG_KEY_PASSPHRASE_FILE);
+
   FlowsigKey *bare = load_bare (self->texts, error);
 
   self->refused = !bare;
@@ -148,23 +146,145 @@ reload_bare (GstFlowsigKeySource *self, GError **error)
   return bare != NULL;
 }
 
+/* With the lock. */
+static FlowsigKey *
+certify (GstFlowsigKeySource *self, GError **error)
+{
+  watch (self, GST_FLOWSIG_KEY_CERTIFICATE_FILE);
+  return add_certificate (self->texts, self->bare, error);
+}
+
+/* A file that is cut after a certificate reads well, but receivers could not
+ * follow what is left of the chain. */
+static gboolean
+is_cut_short (const GPtrArray *chain, const GPtrArray *old)
+{
+  const GstFlowsigDates *last =
+      chain->len > 0 ? chain->pdata[chain->len - 1] : NULL;
+
+  for (guint i = 1; last && i < old->len; i++)
+    if (g_str_equal (
+            ((GstFlowsigDates *) old->pdata[i])->subject, last->issuer))
+      return TRUE;
+  return FALSE;
+}
+
+static gint64
+find_start (const GPtrArray *chain)
+{
+  gint64 start = G_MININT64;
+
+  for (guint i = 0; i < chain->len; i++)
+    start = MAX (start, ((GstFlowsigDates *) chain->pdata[i])->from);
+  return start;
+}
+
+/* Whether receivers that accept the old chain now would accept the new one. */
+static gboolean
+may_take_over (const GPtrArray *chain, const GPtrArray *old, GError **error)
+{
+  gint64 now = g_get_real_time ();
+
+  if (now < find_start (old) || now > gst_flowsig_dates_get_end (old))
+    return TRUE;
+  if (now > gst_flowsig_dates_get_end (chain))
+    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+        "certificate-file has expired; put a current certificate there");
+  else if (is_cut_short (chain, old))
+    g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING,
+        "certificate-file has lost an issuer's certificate; append it, or if "
+        "that is meant, set certificate-file again or restart");
+  else
+    return now >= find_start (chain);
+  return FALSE;
+}
+
+static gboolean
+locate (GstFlowsigKeySource *self, gchar **texts, guint id, GError **error)
+{
+  return gst_flowsig_watch_locate (&self->watch, id, &texts[id], error);
+}
+
+/* The key and its certificate change together, or not at all. The key is not
+ * opened again without need: that may take a token's PIN. */
+static gboolean
+reload (gpointer owner, GError **error)
+{
+  GstFlowsigKeySource *self = owner;
+  gboolean is_new =
+      gst_flowsig_watch_has_changed (&self->watch, GST_FLOWSIG_KEY_FILE) ||
+      (self->refused &&
+          gst_flowsig_watch_has_changed (
+              &self->watch, GST_FLOWSIG_KEY_PASSPHRASE_FILE));
+  gchar *texts[GST_FLOWSIG_KEY_N_IDS];
+
+  memcpy (texts, self->texts, sizeof texts);
+  if (!locate (self, texts, GST_FLOWSIG_KEY_CERTIFICATE_FILE, error) ||
+      (is_new &&
+          !(locate (self, texts, GST_FLOWSIG_KEY_FILE, error) &&
+              locate (self, texts, GST_FLOWSIG_KEY_PASSPHRASE_FILE, error))))
+    return FALSE;
+
+  g_autoptr (FlowsigKey) bare =
+      is_new ? load_bare (texts, error) : flowsig_key_ref (self->bare);
+  g_autoptr (FlowsigKey) key =
+      bare ? add_certificate (texts, bare, error) : NULL;
+  g_autoptr (GPtrArray) dates = key ? gst_flowsig_dates_of_key (key) : NULL;
+  if (!key || !gst_flowsig_watch_is_steady (&self->watch) ||
+      !may_take_over (dates, self->dates, error))
+    return FALSE;
+
+  flowsig_key_unref (self->bare);
+  self->bare = g_steal_pointer (&bare);
+  self->refused &= !is_new;
+  self->has_new_secret = is_new;
+  use_key (self, g_steal_pointer (&key), NULL);
+  return TRUE;
+}
+
+static void
+tick (gpointer owner)
+{
+  GstFlowsigKeySource *self = owner;
+
+  g_mutex_lock (&self->lock);
+  g_autoptr (GPtrArray) dates =
+      self->dates ? g_ptr_array_ref (self->dates) : NULL;
+  g_mutex_unlock (&self->lock);
+
+  if (self->has_new_secret)
+    gst_flowsig_warn_about_exposed_secrets (self->element);
+  self->has_new_secret = FALSE;
+  if (dates)
+    gst_flowsig_expiry_warn (self->warned, self->element, dates);
+}
+
+static const GstFlowsigWatchFuncs watch_funcs = { reload, NULL, tick };
+
 gboolean
 gst_flowsig_key_start (GstFlowsigKeySource *self, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  FlowsigKey *key = reload_bare (self, error)
-      ? add_certificate (self->texts, self->bare, error)
-      : NULL;
+  gst_flowsig_watch_stop (&self->watch);
+  g_mutex_lock (&self->lock);
+  FlowsigKey *key = reload_bare (self, error) ? certify (self, error) : NULL;
 
   if (!key)
     g_clear_pointer (&self->bare, flowsig_key_unref);
   use_key (self, key, NULL);
+  g_mutex_unlock (&self->lock);
+
+  if (key) {
+    tick (self);
+    gst_flowsig_watch_start (&self->watch);
+  }
   return key != NULL;
 }
 
 void
 gst_flowsig_key_stop (GstFlowsigKeySource *self)
 {
+  gst_flowsig_watch_stop (&self->watch);
+  g_hash_table_remove_all (self->warned);
   g_mutex_lock (&self->lock);
   g_clear_pointer (&self->bare, flowsig_key_unref);
   use_key (self, NULL, NULL);
@@ -218,7 +338,7 @@ gst_flowsig_key_set (GstFlowsigKeySource *self, guint id, const GValue *value)
       (is_key || self->refused) && reload_bare (self, &error);
   if (reloaded || (self->bare && is_certificate)) {
     GError *mismatch = NULL;
-    FlowsigKey *key = add_certificate (self->texts, self->bare, &mismatch);
+    FlowsigKey *key = certify (self, &mismatch);
 
     use_key (self, key, mismatch);
   }
@@ -235,4 +355,30 @@ gst_flowsig_key_get (GstFlowsigKeySource *self, guint id, GValue *value)
   g_mutex_lock (&self->lock);
   gst_flowsig_value_set_location (value, self->texts[id]);
   g_mutex_unlock (&self->lock);
+}
+
+void
+gst_flowsig_key_init (
+    GstFlowsigKeySource *self, GstElement *element, gint *changed)
+{
+  self->element = element;
+  self->changed = changed;
+  g_mutex_init (&self->lock);
+  gst_flowsig_watch_init (
+      &self->watch, element, &watch_funcs, self, &self->lock);
+  self->warned = gst_flowsig_expiry_new ();
+}
+
+void
+gst_flowsig_key_clear (GstFlowsigKeySource *self)
+{
+  gst_flowsig_watch_clear (&self->watch);
+  g_clear_pointer (&self->dates, g_ptr_array_unref);
+  g_hash_table_unref (self->warned);
+  for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
+    gst_flowsig_set_secret (&self->texts[i], NULL);
+  g_clear_pointer (&self->bare, flowsig_key_unref);
+  g_clear_pointer (&self->key, flowsig_key_unref);
+  g_clear_error (&self->mismatch);
+  g_mutex_clear (&self->lock);
 }

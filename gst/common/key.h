@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/props.h"
+#include "common/watch.h"
 
 enum
 {
@@ -26,6 +27,13 @@ typedef struct
   /* Without its certificate; NULL unless started. */
   FlowsigKey *bare;
   gboolean refused;
+  GstFlowsigWatch watch;
+  /* Those of the chain in use; NULL unless started. */
+  GPtrArray *dates;
+
+  /* The watch's own, while that runs. */
+  GHashTable *warned;
+  gboolean has_new_secret;
 
   /* Guarded by the element's object lock. The key is NULL unless started. */
   FlowsigKey *key;
@@ -43,7 +51,8 @@ void gst_flowsig_key_get (GstFlowsigKeySource *self, guint id, GValue *value);
 
 /* Loads a key for the caller alone. */
 FlowsigKey *gst_flowsig_key_load (GstFlowsigKeySource *self, GError **error);
-/* Between these, `key` follows the properties; a failure keeps the old one. */
+/* Between these, `key` follows the properties and their files; a failure keeps
+ * the old one. */
 gboolean gst_flowsig_key_start (GstFlowsigKeySource *self, GError **error);
 void gst_flowsig_key_stop (GstFlowsigKeySource *self);
 

@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "common/trust.h"
 
+#include <string.h>
+
 #define FIELD(name) (offset + offsetof (GstFlowsigTrust, name))
+
+/* The properties that name files. Their ids are their slots in the watch. */
+static const guint file_ids[] = { GST_FLOWSIG_TRUST_KEY_FILE,
+  GST_FLOWSIG_TRUST_CA_FILE, GST_FLOWSIG_TRUST_CRL_FILE };
+G_STATIC_ASSERT (GST_FLOWSIG_TRUST_CRL_FILE < GST_FLOWSIG_WATCH_SLOTS);
 
 static const GEnumValue certificate_times[] = {
   { GST_FLOWSIG_CERTIFICATE_TIME_NOW, "By this machine's clock", "now" },
@@ -52,7 +59,49 @@ gst_flowsig_trust_update (GstFlowsigTrust *self)
   flowsig_verifier_set_max_age (self->verifier, max_age);
   flowsig_verifier_set_replay_window (self->verifier, replay_window);
   flowsig_verifier_set_max_failed_checks (self->verifier, max_failed_checks);
+  if (self->has_issuers)
+    gst_flowsig_outlook_note_senders (self->outlook, self->verifier);
   return self->verifier;
+}
+
+static gboolean
+uses_signed_time (GstFlowsigTrust *self)
+{
+  GST_OBJECT_LOCK (self->element);
+  GstFlowsigCertificateTime time = self->certificate_time;
+  GST_OBJECT_UNLOCK (self->element);
+  return time == GST_FLOWSIG_CERTIFICATE_TIME_SIGNED;
+}
+
+static FlowsigKeyring *
+read_keys (GstFlowsigTrust *self, gchar *const *texts, GError **error)
+{
+  guint signal = g_signal_lookup ("request-key", G_OBJECT_TYPE (self->element));
+  FlowsigKeyring *keyring = gst_flowsig_keyring_load (texts,
+      g_signal_has_handler_pending (self->element, signal, 0, TRUE), error);
+
+  if (keyring)
+    flowsig_keyring_set_use_signed_time (keyring, uses_signed_time (self));
+  return keyring;
+}
+
+/* With the lock. Hands the keys to the streaming thread; NULL is nobody. */
+static void
+use_keys (GstFlowsigTrust *self, FlowsigKeyring *keys)
+{
+  FlowsigKeyring *keyring = keys ? g_object_ref (keys) : flowsig_keyring_new ();
+
+  if (!keys)
+    flowsig_keyring_bind_ssrc (keyring, -1, NULL);
+  gst_flowsig_outlook_set_keyring (
+      self->outlook, uses_signed_time (self) ? NULL : keys);
+
+  GST_OBJECT_LOCK (self->element);
+  g_autoptr (FlowsigKeyring) untaken = self->new_keyring;
+  self->new_keyring = keyring;
+  self->new_has_issuers = keys && self->texts[GST_FLOWSIG_TRUST_CA_FILE];
+  GST_OBJECT_UNLOCK (self->element);
+  g_atomic_int_set (self->changed, TRUE);
 }
 
 /* With the lock. A failure trusts nobody, because the change may have been
@@ -60,46 +109,96 @@ gst_flowsig_trust_update (GstFlowsigTrust *self)
 static gboolean
 load_keys (GstFlowsigTrust *self, GError **error)
 {
-  guint signal = g_signal_lookup ("request-key", G_OBJECT_TYPE (self->element));
-  FlowsigKeyring *keyring = gst_flowsig_keyring_load (self->texts,
-      g_signal_has_handler_pending (self->element, signal, 0, TRUE), error);
-  gboolean loaded = keyring != NULL;
-
-  if (!loaded) {
-    keyring = flowsig_keyring_new ();
-    flowsig_keyring_bind_ssrc (keyring, -1, NULL);
-  }
-  GST_OBJECT_LOCK (self->element);
-  flowsig_keyring_set_use_signed_time (
-      keyring, self->certificate_time == GST_FLOWSIG_CERTIFICATE_TIME_SIGNED);
-  g_clear_object (&self->new_keyring);
-  self->new_keyring = keyring;
-  self->new_has_issuers = loaded && self->texts[GST_FLOWSIG_TRUST_CA_FILE];
-  GST_OBJECT_UNLOCK (self->element);
-  g_atomic_int_set (self->changed, TRUE);
-  return loaded;
+  for (gsize i = 0; i < G_N_ELEMENTS (file_ids); i++)
+    gst_flowsig_watch_set (&self->watch, file_ids[i], self->texts[file_ids[i]]);
+  g_clear_object (&self->loaded);
+  self->loaded = read_keys (self, self->texts, error);
+  use_keys (self, self->loaded);
+  return self->loaded != NULL;
 }
+
+static gboolean
+reload (gpointer owner, GError **error)
+{
+  GstFlowsigTrust *self = owner;
+  gchar *texts[GST_FLOWSIG_TRUST_N_IDS];
+  guint n_missing = 0;
+
+  memcpy (texts, self->texts, sizeof texts);
+  for (gsize i = 0; i < G_N_ELEMENTS (file_ids); i++)
+    if (!gst_flowsig_watch_locate (
+            &self->watch, file_ids[i], &texts[file_ids[i]], error))
+      return FALSE;
+
+  g_autoptr (FlowsigKeyring) keyring = read_keys (self, texts, error);
+  if (!keyring || !gst_flowsig_watch_is_steady (&self->watch) ||
+      (self->loaded &&
+          !flowsig_keyring_succeed (
+              keyring, self->loaded, g_get_real_time (), &n_missing, error)))
+    return FALSE;
+  self->misses_lists = n_missing > 0;
+  g_set_object (&self->loaded, keyring);
+  use_keys (self, keyring);
+  return TRUE;
+}
+
+static void
+distrust (gpointer owner)
+{
+  use_keys (owner, NULL);
+}
+
+static void
+tick (gpointer owner)
+{
+  GstFlowsigTrust *self = owner;
+
+  g_mutex_lock (&self->lock);
+  gboolean misses_lists = self->misses_lists;
+  self->misses_lists = FALSE;
+  g_mutex_unlock (&self->lock);
+
+  if (misses_lists)
+    GST_ELEMENT_WARNING_WITH_DETAILS (self->element, RESOURCE, SETTINGS,
+        ("crl-file has lost an issuer's revocation list, or has an older one, "
+         "so the list from before still counts. If that is meant, set crl-file "
+         "again or restart."),
+        (NULL), ("in-force", G_TYPE_STRING, "both", NULL));
+  /* Only the streaming thread may ask the verifier whom it hears. */
+  if (gst_flowsig_outlook_review (self->outlook))
+    g_atomic_int_set (self->changed, TRUE);
+}
+
+static const GstFlowsigWatchFuncs watch_funcs = { reload, distrust, tick };
 
 gboolean
 gst_flowsig_trust_start (GstFlowsigTrust *self)
 {
   g_autoptr (GError) error = NULL;
 
+  gst_flowsig_watch_stop (&self->watch);
   g_mutex_lock (&self->lock);
   self->started = load_keys (self, &error);
   g_mutex_unlock (&self->lock);
 
-  if (error)
+  if (error) {
     gst_flowsig_post_setting_error (self->element, "Cannot verify", error);
-  return !error;
+    return FALSE;
+  }
+  tick (self);
+  gst_flowsig_watch_start (&self->watch);
+  return TRUE;
 }
 
 void
 gst_flowsig_trust_stop (GstFlowsigTrust *self)
 {
+  gst_flowsig_watch_stop (&self->watch);
   g_mutex_lock (&self->lock);
   self->started = FALSE;
+  g_clear_object (&self->loaded);
   g_mutex_unlock (&self->lock);
+  gst_flowsig_outlook_reset (self->outlook);
   g_clear_object (&self->verifier);
   self->warned_about_answer = FALSE;
 }
@@ -164,6 +263,8 @@ gst_flowsig_trust_get (GstFlowsigTrust *self, guint id, GValue *value)
     g_mutex_lock (&self->lock);
     gst_flowsig_value_set_location (value, self->texts[id]);
     g_mutex_unlock (&self->lock);
+  } else if (G_STRUCT_MEMBER_P (self->element, id) == &self->outlook) {
+    g_value_take_boxed (value, gst_flowsig_outlook_summarize (self->outlook));
   } else {
     gst_flowsig_get_field (G_OBJECT (self->element), id, value);
   }
@@ -177,7 +278,7 @@ gst_flowsig_trust_install (GObjectClass *object_class, gsize offset)
     { GST_FLOWSIG_TRUST_KEY_FILE,
         g_param_spec_string ("key-file", "Key file",
             "Path or URI of a trusted public key, certificate, bundle or "
-            "folder; setting it again reloads it",
+            "folder; reloaded when it changes, or is set again",
             NULL, GST_FLOWSIG_PARAM_SETTING) },
     { GST_FLOWSIG_TRUST_KEY,
         g_param_spec_string ("key", "Key",
@@ -190,8 +291,8 @@ gst_flowsig_trust_install (GObjectClass *object_class, gsize offset)
             NULL, GST_FLOWSIG_PARAM_SETTING) },
     { GST_FLOWSIG_TRUST_CRL_FILE,
         g_param_spec_string ("crl-file", "CRL file",
-            "Path or URI of those issuers' revocation lists; setting it again "
-            "reloads it",
+            "Path or URI of those issuers' revocation lists; reloaded when it "
+            "changes, or is set again",
             NULL, GST_FLOWSIG_PARAM_SETTING) },
     { GST_FLOWSIG_TRUST_EXPECTED_NAME,
         g_param_spec_string ("expected-name", "Expected name",
@@ -227,6 +328,11 @@ gst_flowsig_trust_install (GObjectClass *object_class, gsize offset)
             0, G_MAXUINT, FLOWSIG_DEFAULT_MAX_FAILED_CHECKS,
             GST_FLOWSIG_PARAM_SETTING) },
     { FIELD (context), gst_flowsig_param_spec_context () },
+    { FIELD (outlook),
+        g_param_spec_boxed ("expiry", "Expiry",
+            "When the first ca, crl and present sender's certificate expire, "
+            "in seconds since 1970",
+            GST_TYPE_STRUCTURE, GST_FLOWSIG_PARAM_READING) },
   };
 
   gst_flowsig_install_properties (
@@ -265,11 +371,17 @@ gst_flowsig_trust_init (
   self->max_failed_checks = FLOWSIG_DEFAULT_MAX_FAILED_CHECKS;
   self->context = g_strdup ("");
   g_mutex_init (&self->lock);
+  gst_flowsig_watch_init (
+      &self->watch, element, &watch_funcs, self, &self->lock);
+  self->outlook = gst_flowsig_outlook_new (element);
 }
 
 void
 gst_flowsig_trust_clear (GstFlowsigTrust *self)
 {
+  gst_flowsig_watch_clear (&self->watch);
+  gst_flowsig_outlook_free (self->outlook);
+  g_clear_object (&self->loaded);
   for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
     gst_flowsig_set_secret (&self->texts[i], NULL);
   g_clear_object (&self->new_keyring);

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "common/keyring.h"
+#include "common/outlook.h"
 #include "common/props.h"
+#include "common/watch.h"
 
 typedef enum
 {
@@ -22,6 +24,13 @@ typedef struct
   GMutex lock;
   gchar *texts[GST_FLOWSIG_TRUST_N_IDS];
   gboolean started;
+  GstFlowsigWatch watch;
+  /* What the files last gave, or NULL; and whether it lacks lists that they had
+   * before, which has yet to be said. */
+  FlowsigKeyring *loaded;
+  gboolean misses_lists;
+
+  GstFlowsigOutlook *outlook;
 
   /* Guarded by the element's object lock. */
   GstFlowsigCertificateTime certificate_time;
@@ -50,7 +59,8 @@ void gst_flowsig_trust_set (
     GstFlowsigTrust *self, guint id, const GValue *value);
 void gst_flowsig_trust_get (GstFlowsigTrust *self, guint id, GValue *value);
 
-/* Loads the keys; posts an error if there is none to trust. */
+/* Loads the keys, and follows their files from then on. Posts an error if there
+ * is none to trust. */
 gboolean gst_flowsig_trust_start (GstFlowsigTrust *self);
 /* With the stream lock, both. The first makes or updates the verifier. */
 FlowsigVerifier *gst_flowsig_trust_update (GstFlowsigTrust *self);

@@ -30,9 +30,8 @@ static const GEnumValue transports[] = {
 };
 
 static FlowsigKeyring *
-load_trusted (const GstFlowGroupBin *self, GError **error)
+read_trusted (const GstFlowGroupBin *self, const gchar *file, GError **error)
 {
-  const gchar *file = self->trusted_file;
   const gchar *keys = self->trusted_keys;
   g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
 
@@ -48,6 +47,40 @@ load_trusted (const GstFlowGroupBin *self, GError **error)
     return g_steal_pointer (&keyring);
   return NULL;
 }
+
+static FlowsigKeyring *
+load_trusted (GstFlowGroupBin *self, GError **error)
+{
+  gst_flowsig_watch_set (&self->watch, 0, self->trusted_file);
+  return read_trusted (self, self->trusted_file, error);
+}
+
+static gboolean
+reload (gpointer owner, GError **error)
+{
+  GstFlowGroupBin *self = owner;
+  gchar *file = self->trusted_file;
+  g_autoptr (FlowsigKeyring) trusted =
+      gst_flowsig_watch_locate (&self->watch, 0, &file, error)
+      ? read_trusted (self, file, error)
+      : NULL;
+
+  if (!trusted || !gst_flowsig_watch_is_steady (&self->watch))
+    return FALSE;
+  gst_flowsig_seat_set_trusted (self->seat, trusted);
+  return TRUE;
+}
+
+static void
+distrust (gpointer owner)
+{
+  g_autoptr (FlowsigKeyring) nobody = flowsig_keyring_new ();
+
+  gst_flowsig_seat_set_trusted (GST_FLOWSIG_GROUP_BIN (owner)->seat, nobody);
+}
+
+const GstFlowsigWatchFuncs gst_flowsig_group_bin_watch_funcs = { reload,
+  distrust };
 
 GstFlowsigSeat *
 gst_flowsig_group_bin_take_seat (GstFlowGroupBin *self, GError **error)

@@ -300,6 +300,7 @@ start (GstFlowGroupBin *self)
   if (seat) {
     gst_flowsig_warn_about_exposed_secrets (GST_ELEMENT (self));
     gst_flowsig_seat_listen (seat, &listener, self);
+    gst_flowsig_watch_start (&self->watch);
   } else {
     gst_flowsig_post_setting_error (
         GST_ELEMENT (self), "Cannot join the group", error);
@@ -310,6 +311,7 @@ start (GstFlowGroupBin *self)
 static void
 stop (GstFlowGroupBin *self)
 {
+  gst_flowsig_watch_stop (&self->watch);
   g_mutex_lock (&self->settings_lock);
   g_mutex_lock (&self->runs_lock);
   GstFlowsigSeat *seat = g_steal_pointer (&self->seat);
@@ -385,6 +387,7 @@ gst_flowsig_group_bin_finalize (GObject *object)
 {
   GstFlowGroupBin *self = GST_FLOWSIG_GROUP_BIN (object);
 
+  gst_flowsig_watch_clear (&self->watch);
   gst_flowsig_key_clear (&self->key_source);
   g_free (self->group);
   gst_flowsig_set_secret (&self->trusted_file, NULL);
@@ -422,4 +425,6 @@ gst_flowsig_group_bin_init (GstFlowGroupBin *self)
   gst_flowsig_key_init (&self->key_source, GST_ELEMENT (self), NULL);
   g_mutex_init (&self->settings_lock);
   g_mutex_init (&self->runs_lock);
+  gst_flowsig_watch_init (&self->watch, GST_ELEMENT (self),
+      &gst_flowsig_group_bin_watch_funcs, self, &self->settings_lock);
 }

@@ -40,6 +40,7 @@ typedef struct
   gchar *trusted_keys;
   FlowsigGroupProtocol protocol;
   GstFlowsigTransportKind transport;
+  GstFlowsigWatch watch;
 
   /* Guards the subclass's runs. */
   GMutex runs_lock;
@@ -84,6 +85,7 @@ void gst_flowsig_group_bin_count_run (GstFlowGroupBin *self);
 
 /* In bin-props.c. */
 void gst_flowsig_group_bin_install_properties (GObjectClass *object_class);
+extern const GstFlowsigWatchFuncs gst_flowsig_group_bin_watch_funcs;
 /* With the settings lock. */
 GstFlowsigSeat *gst_flowsig_group_bin_take_seat (
     GstFlowGroupBin *self, GError **error);

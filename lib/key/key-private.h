@@ -9,7 +9,7 @@ struct _FlowsigKey
   guint8 fingerprint[FLOWSIG_DIGEST_SIZE];
   gchar fingerprint_hex[2 * FLOWSIG_DIGEST_SIZE + 1];
 
-  /* From a certificate, or NULL. Only a signer's key has its DER chain. */
+  /* From a certificate, or NULL. A pinned key has no DER chain. */
   gchar *name;
   GStrv aliases;
   GBytes *chain;

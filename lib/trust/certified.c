@@ -285,6 +285,7 @@ try_chain (FlowsigCertified *certified, Sender *sender, gint64 now)
   entry->trusted.is_certified = TRUE;
   entry->unnamed = flowsig_key_share (entry->trusted.key);
   entry->chain_id = sender->chain_id;
+  entry->trusted.key->chain = g_bytes_ref (chain);
   entry->chain = g_steal_pointer (&chain);
   memcpy (entry->path, approval.path, sizeof entry->path);
   entry->answers = g_array_new (FALSE, FALSE, sizeof (Answer));
@@ -507,4 +508,20 @@ flowsig_certified_get_problem (const FlowsigCertified *certified, guint32 hint)
     }
   }
   return problem;
+}
+
+void
+flowsig_certified_list (
+    const FlowsigCertified *certified, gint64 since, GPtrArray *keys)
+{
+  GHashTableIter iter;
+  gpointer value;
+
+  g_hash_table_iter_init (&iter, certified->by_chain_id);
+  while (g_hash_table_iter_next (&iter, NULL, &value)) {
+    const FlowsigTrustedKey *trusted = value;
+
+    if (trusted->last_used >= MAX (since, 1))
+      g_ptr_array_add (keys, flowsig_key_ref (trusted->key));
+  }
 }

@@ -50,3 +50,7 @@ FlowsigKey *flowsig_certified_name (FlowsigCertified *certified,
  * no key. It is borrowed until the next call to any function here. */
 FlowsigProblem flowsig_certified_get_problem (
     const FlowsigCertified *certified, guint32 hint);
+
+/* Appends a reference to each key under which a packet has passed `since`. */
+void flowsig_certified_list (
+    const FlowsigCertified *certified, gint64 since, GPtrArray *keys);

@@ -34,6 +34,8 @@ struct _FlowsigKeyring
   /* X509 and X509_CRL. */
   GPtrArray *issuers;
   GPtrArray *crls;
+  /* Those of `crls` that only an earlier keyring's files had. */
+  GHashTable *missing_crls;
   gchar *expected_name;
   gboolean uses_signed_time;
   GArray *bindings;

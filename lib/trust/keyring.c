@@ -31,6 +31,7 @@ flowsig_keyring_finalize (GObject *object)
   g_array_unref (self->pinned);
   g_ptr_array_unref (self->issuers);
   g_ptr_array_unref (self->crls);
+  g_hash_table_unref (self->missing_crls);
   g_free (self->expected_name);
   g_array_unref (self->bindings);
 
@@ -68,6 +69,7 @@ flowsig_keyring_init (FlowsigKeyring *self)
   g_array_set_clear_func (self->pinned, pinned_clear);
   self->issuers = g_ptr_array_new_with_free_func ((GDestroyNotify) X509_free);
   self->crls = g_ptr_array_new_with_free_func ((GDestroyNotify) X509_CRL_free);
+  self->missing_crls = g_hash_table_new (NULL, NULL);
   self->bindings = g_array_new (FALSE, FALSE, sizeof (FlowsigBinding));
   g_array_set_clear_func (self->bindings, binding_clear);
 }

@@ -13,6 +13,18 @@ take_all (GPtrArray *into, GPtrArray *loaded)
   return loaded != NULL;
 }
 
+/* OpenSSL sorts a list at its first search. That must not be left to a
+ * verifier, which has packets waiting and may share it with other threads. */
+static void
+sort_entries (X509_CRL *crl)
+{
+  const X509_REVOKED *first =
+      sk_X509_REVOKED_value (X509_CRL_get_REVOKED (crl), 0);
+
+  if (first)
+    X509_CRL_get0_by_serial (crl, NULL, X509_REVOKED_get0_serialNumber (first));
+}
+
 /**
  * flowsig_keyring_load_issuers:
  * @keyring: a keyring
@@ -55,8 +67,11 @@ flowsig_keyring_load_crls (
   g_return_val_if_fail (
       FLOWSIG_IS_KEYRING (keyring) && location != NULL, FALSE);
 
-  return take_all (
-      keyring->crls, flowsig_load_x509 (location, FLOWSIG_ITEM_CRL, error));
+  GPtrArray *crls = flowsig_load_x509 (location, FLOWSIG_ITEM_CRL, error);
+
+  for (guint i = 0; crls && i < crls->len; i++)
+    sort_entries (crls->pdata[i]);
+  return take_all (keyring->crls, crls);
 }
 
 /**

@@ -2,6 +2,8 @@
 /* A verifier's life and settings. */
 #include "verify/verifier-private.h"
 
+#include <flowsig/validity.h>
+
 G_DEFINE_FINAL_TYPE (FlowsigVerifier, flowsig_verifier, G_TYPE_OBJECT)
 
 static void
@@ -105,6 +107,31 @@ flowsig_verifier_set_keyring (
   g_return_if_fail (FLOWSIG_IS_KEYRING (keyring));
 
   flowsig_trust_set_keyring (&verifier->trust, keyring);
+}
+
+/**
+ * flowsig_verifier_list_certified:
+ * @verifier: a verifier
+ * @since: microseconds since 1970 UTC
+ *
+ * Lists the keys from certificate chains in the stream under which a packet has
+ * passed at or after @since.
+ *
+ * A key may be there once for each of its chains.
+ *
+ * Returns: (transfer container) (element-type FlowsigKey): the keys
+ */
+GPtrArray *
+flowsig_verifier_list_certified (FlowsigVerifier *verifier, gint64 since)
+{
+  g_return_val_if_fail (FLOWSIG_IS_VERIFIER (verifier), NULL);
+
+  GPtrArray *keys =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) flowsig_key_unref);
+
+  if (verifier->trust.certified)
+    flowsig_certified_list (verifier->trust.certified, since, keys);
+  return keys;
 }
 
 /**

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* flowencrypt and flowdecrypt, as members come and go. */
+#include "looks.h"
 #include "party.h"
+#include "pki.h"
 
 #include <glib/gstdio.h>
 
@@ -331,6 +333,30 @@ GST_START_TEST (an_untrusted_process_is_reported_and_can_be_admitted)
 }
 GST_END_TEST
 
+GST_START_TEST (the_trusted_file_is_followed)
+{
+  g_autofree gchar *two = party_keys (2);
+  g_autofree gchar *three = party_keys (3);
+  const gchar *file = test_file_of_text (three, NULL);
+
+  party_gather (3);
+  g_object_set (
+      ann->out->element, "trusted-file", file, "trusted-keys", NULL, NULL);
+  g_object_set (
+      bob->out->element, "trusted-file", file, "trusted-keys", NULL, NULL);
+  fail_unless (g_file_set_contents (file, two, -1, NULL));
+  looks_pass (LOOKS_TO_RELOAD);
+  end_await_epoch (ann->out, 2);
+  g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 1);
+  fail_if (decrypts (cat->in, packet));
+
+  fail_unless (g_file_set_contents (file, "typo", -1, NULL));
+  looks_pass (LOOKS_TO_RELOAD + LOOKS_OF_GRACE);
+  g_autoptr (GBytes) later = encrypt_rtp (ann->out, 1, 2);
+  fail_if (decrypts (bob->in, later));
+}
+GST_END_TEST
+
 GST_START_TEST (keys_that_fail_to_load_while_playing_trust_nobody)
 {
   party_gather (2);
@@ -445,6 +471,7 @@ add_tests (TCase *tc)
   tcase_add_test (tc, stopping_an_element_readmits_nobody);
   tcase_add_test (tc, a_mistyped_group_is_named);
   tcase_add_test (tc, an_untrusted_process_is_reported_and_can_be_admitted);
+  tcase_add_test (tc, the_trusted_file_is_followed);
   tcase_add_test (tc, keys_that_fail_to_load_while_playing_trust_nobody);
   tcase_add_test (tc, elements_with_one_key_are_one_member);
   tcase_add_test (tc, bad_settings_name_their_cure);

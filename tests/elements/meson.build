@@ -16,7 +16,7 @@ element_deps = [gst_check_dep, flowsig_dep, test_pki_dep, test_rtp_dep,
   declare_dependency(compile_args: '-DSRTP_PLUGIN="@0@"'.format(srtp_plugin))]
 
 # Linked whole, since it replaces functions that only other libraries call.
-element_support = static_library('element-support', 'meddler.c', 'rig.c',
+element_support = static_library('element-support', 'looks.c', 'meddler.c', 'rig.c',
   get_option('b_sanitize') == 'thread' ? 'tsan.c' : [],
   dependencies: element_deps)
 
@@ -24,13 +24,15 @@ srtp_env = element_env
 srtp_env.set('LSAN_OPTIONS',
   'suppressions="@0@"'.format(meson.current_source_dir() / 'srtp.supp'))
 
-element_tests = ['frames', 'later-library', 'linked', 'refusals', 'relay', 'schemes', 'secrets',
-  'hooks', 'sign-blocks', 'sign-cadence', 'sign-flow', 'sign-settings', 'threads', 'trust', 'verify', 'verify-messages']
+element_tests = ['expiry', 'frames', 'hooks', 'later-library', 'linked', 'refusals', 'relay',
+  'reload', 'schemes', 'secrets', 'sign-blocks', 'sign-cadence', 'sign-flow', 'sign-settings',
+  'threads', 'trust', 'verify', 'verify-messages']
 party_tests = have_group_elements ? ['group-members', 'group-packets'] : []
 
 foreach name : element_tests + party_tests
   test(name,
     executable(name, name + '.c', name in party_tests ? 'party.c' : [],
+      name in ['expiry', 'reload'] ? 'site.c' : [],
       link_whole: element_support,
       dependencies: element_deps,
       export_dynamic: true,

@@ -7,4 +7,5 @@
 #include <flowsig/keyring.h>
 #include <flowsig/packet.h>
 #include <flowsig/signer.h>
+#include <flowsig/validity.h>
 #include <flowsig/verifier.h>

@@ -35,6 +35,10 @@ FLOWSIG_API void flowsig_keyring_set_use_signed_time (
 FLOWSIG_API void flowsig_keyring_bind_ssrc (
     FlowsigKeyring *keyring, gint64 ssrc, const gchar *signer);
 
+FLOWSIG_API gboolean flowsig_keyring_succeed (FlowsigKeyring *keyring,
+    FlowsigKeyring *previous, gint64 now, guint *n_missing, GError **error)
+    G_GNUC_WARN_UNUSED_RESULT;
+
 FLOWSIG_API guint flowsig_keyring_get_size (FlowsigKeyring *keyring);
 FLOWSIG_API FlowsigKey *flowsig_keyring_get_key (
     FlowsigKeyring *keyring, guint index);

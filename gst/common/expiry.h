@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Warns of certificates and revocation lists that are about to expire. */
+#pragma once
+
+#include <flowsig/flowsig.h>
+#include <gst/gst.h>
+
+typedef enum
+{
+  /* In a sender's chain. */
+  GST_FLOWSIG_EXPIRING_CERTIFICATE,
+  GST_FLOWSIG_EXPIRING_CA,
+  GST_FLOWSIG_EXPIRING_CRL,
+  GST_FLOWSIG_N_EXPIRING,
+} GstFlowsigExpiring;
+
+/* Times are in microseconds since 1970 UTC. */
+typedef struct
+{
+  GstFlowsigExpiring kind;
+  /* NULL for a revocation list. */
+  gchar *subject;
+  gchar *issuer;
+  gint64 from, until;
+  /* The key whose chain it is in, or NULL. */
+  FlowsigKey *key;
+} GstFlowsigDates;
+
+/* Arrays of GstFlowsigDates pointers. They never change, so threads share them.
+ */
+GPtrArray *gst_flowsig_dates_of_key (FlowsigKey *key);
+GPtrArray *gst_flowsig_dates_of_keyring (FlowsigKeyring *keyring);
+gint64 gst_flowsig_dates_get_end (const GPtrArray *dates);
+
+/* What an element has warned of. For one thread at a time. */
+GHashTable *gst_flowsig_expiry_new (void);
+/* Posts the warnings that are due for `dates`. Call it without locks. */
+void gst_flowsig_expiry_warn (
+    GHashTable *warned, GstElement *element, const GPtrArray *dates);
+
+/* Lowers the field for each kind in `summary` to its first expiry in `dates`.
+ */
+void gst_flowsig_expiry_summarize (
+    GstStructure *summary, const GPtrArray *dates);
