@@ -1,7 +1,7 @@
 evidence_tests = pcap_dep.found() ? ['evidence'] : []
 group_tests = have_group_elements ? ['call', 'conference'] : []
 
-media_tests = avformat_dep.found() and json_dep.found() ? ['mediamtx'] : []
+media_tests = avformat_dep.found() and json_dep.found() ? ['mediamtx', 'publishing'] : []
 
 foreach name : (['janus', 'multicast', 'rtsp', 'transports', 'viewer']
     + evidence_tests + group_tests + media_tests)
