@@ -446,8 +446,8 @@ note_loss (Stream *stream, const FlowsigPacket *packet, const gchar *reason)
     stream->fault = gst_flowsig_packet_get_fault (packet);
 }
 
-/* A refusal that an issuer stands behind outlasts those that anyone can cause.
- */
+/* A refusal that an issuer stands behind outlasts those that anyone can cause,
+ * and the expected sender's outlasts another's. */
 static void
 note_late_start (Start *start, const FlowsigPacket *packet, const gchar *reason)
 {
@@ -457,7 +457,10 @@ note_late_start (Start *start, const FlowsigPacket *packet, const gchar *reason)
   start->reason = reason;
   if (gst_flowsig_packet_get_verdict (packet) == FLOWSIG_VERDICT_PROVISIONAL) {
     settle_start (start);
-  } else if (fault && !start->refused) {
+  } else if (fault &&
+      (!start->refused ||
+          (refused && start->fault == FLOWSIG_CERTIFICATE_FAULT_WRONG_NAME))) {
+    g_clear_pointer (&start->refused, flowsig_key_unref);
     start->fault = fault;
     start->refused = refused ? flowsig_key_ref (refused) : NULL;
   }

@@ -366,6 +366,13 @@ flowsig_keyring_parse (FlowsigKeyring *keyring, GBytes *data, GError **error)
   if (!items ||
       !add_sources (keyring, &(Source){ NULL, items }, 1, &found, error))
     return FALSE;
+  if (found == FOUND_PRIVATE_KEY && ((FlowsigItem *) items->pdata[0])->pkcs12)
+    return flowsig_fail (error, WRONG_HALF,
+        "this is a PKCS#12 file, and any private key in it should stay with "
+        "the "
+        "sender; give NAME.pub, or its certificate from 'openssl pkcs12 "
+        "-nokeys', "
+        "or give a CA's as a trusted issuer (ca-file, or --ca)");
   if (found == FOUND_PRIVATE_KEY)
     return flowsig_fail (error, WRONG_HALF,
         "this is a private key, which should stay with the sender; give "

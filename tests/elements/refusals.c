@@ -100,17 +100,17 @@ static void
 expect_warning (const gchar *fault, const TestCert *sender, const gchar *name,
     const gchar *words)
 {
-  g_autoptr (GstMessage) message =
-      gst_bus_pop_filtered (rig->bus, GST_MESSAGE_WARNING);
+  g_autoptr (GstMessage) message = NULL;
   g_autoptr (GError) error = NULL;
   const GstStructure *details = NULL;
 
-  fail_unless (message != NULL);
-  gst_message_parse_warning_details (message, &details);
   /* Files that are about to expire have warnings of their own. */
-  if (!details || !gst_structure_has_field (details, "verdict")) {
-    expect_warning (fault, sender, name, words);
-    return;
+  while (!details || !gst_structure_has_field (details, "verdict")) {
+    gst_clear_message (&message);
+    message = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_WARNING);
+    fail_unless (message != NULL);
+    details = NULL;
+    gst_message_parse_warning_details (message, &details);
   }
   gst_message_parse_warning (message, &error, NULL);
   fail_unless (strstr (error->message, name) && strstr (error->message, words),
@@ -266,6 +266,20 @@ GST_START_TEST (other_unknown_keys_do_not_hide_a_revocation)
 }
 GST_END_TEST
 
+GST_START_TEST (a_late_start_is_explained_by_the_expected_sender)
+{
+  start (FALSE);
+  set_verifier ("expected-name", GATE, "crl-file",
+      crl_file (test_crl_pem (fleet->site, 3600, fleet->gate)));
+  send_as (fleet->yard, fleet->site);
+  send_as (fleet->gate, fleet->site);
+  send_as (fleet->yard, fleet->site);
+  rig_fire_timer (rig, 2 * GST_SECOND);
+  g_autoptr (GstStructure) late = await ("flowsig-not-started");
+  expect_fault (late, "revoked", fleet->gate, GATE);
+}
+GST_END_TEST
+
 static void
 expect_no_more (void)
 {
@@ -334,6 +348,7 @@ refusals_suite (void)
   tcase_add_loop_test (
       tc, a_revoked_sender_does_not_taint_another_on_its_ssrc, 0, 2);
   tcase_add_test (tc, an_earlier_certificate_does_not_change_the_cause);
+  tcase_add_test (tc, a_late_start_is_explained_by_the_expected_sender);
   tcase_add_test (tc, other_unknown_keys_do_not_hide_a_revocation);
   tcase_add_loop_test (
       tc, a_silent_sender_is_reported_once_without_any_event, 0, 2);

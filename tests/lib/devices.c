@@ -178,7 +178,7 @@ test_pkcs7 (void)
 {
   const gchar *revokes = test_crl_pem (fleet->site, 60, fleet->gate);
 
-  for (guint as_pem = 0; as_pem < 2; as_pem++) {
+  for (gint as_pem = 0; as_pem < 2; as_pem++) {
     const gchar *chain = save (test_pkcs7_new (
         TEST_CERTS (fleet->root, fleet->site, fleet->gate), revokes, as_pem));
     g_autoptr (FlowsigKey) key =
@@ -229,6 +229,9 @@ test_pkcs12 (void)
   g_clear_error (&error);
   g_assert_false (flowsig_keyring_load_issuers (keyring, locked, &error));
   g_assert_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_SETTING);
+  g_clear_error (&error);
+  g_assert_false (flowsig_keyring_load (keyring, open, &error));
+  g_assert_nonnull (strstr (error->message, "PKCS#12"));
   g_assert_cmpuint (ERR_peek_error (), ==, 0);
 }
 

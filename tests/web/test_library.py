@@ -237,22 +237,19 @@ class Certificates(unittest.TestCase):
             self.decide(["cam"], "expected name", name)
 
     def test_names_of_devices(self):
-        rows = (ROOT / "tests/vectors/names.tsv").read_text().splitlines()
-        for row in (row for row in rows if not row.startswith("#")):
-            cells = [None if cell == "-" else cell for cell in row.split("\t")]
-            common, alternative, serial, constraints, expected, outcome = cells
-            limits = f"\nnameConstraints={constraints}" if constraints else ""
-            subject = "/O=Cameras" + (f"/CN={common}" if common else "")
-            subject += f"/serialNumber={serial}" if serial else ""
-            names = f"subjectAltName={alternative}" if alternative else ""
-            with self.subTest(row):
-                issue("middle", "root", CA + limits)
-                issue("cam", "middle", names, key="cam.key", options=f"-subj {subject}")
-                if outcome and outcome.startswith("!"):
-                    self.decide(["cam", "middle"], outcome[1:] or "name", expected)
-                else:
-                    frame = self.decide(["cam", "middle"], name=expected)
-                    self.assertEqual(frame["signed"]["signer"].get("name"), outcome)
+        """test_verifier.py has the rules."""
+        subject = "-subj /serialNumber=AC01"
+        issue(
+            "cam",
+            "root",
+            "subjectAltName=IP:2001:db8::7",
+            key="cam.key",
+            options=subject,
+        )
+        for name in "2001:DB8:0::7", "AC01":
+            frame = self.decide(["cam"], name=name)
+            self.assertEqual(frame["signed"]["signer"]["name"], "2001:db8::7")
+        self.decide(["cam"], "expected name", "AC02")
 
     def test_issuers_in_a_pkcs7_bundle(self):
         issue("other", None, CA)

@@ -86,6 +86,31 @@ class Agreement(unittest.TestCase):
             else:
                 self.assertIn("not supported here", found, case["name"])
 
+    def test_the_vectors_of_names(self):
+        def certify(line):
+            command = f"openssl req -x509 -key cam.key {line}".split()
+            return subprocess.check_output(command, text=True)
+
+        rows = (ROOT / "tests/vectors/names.tsv").read_text().splitlines()
+        self.assertGreater(len(rows), 10)
+        for row in (row for row in rows if not row.startswith("#")):
+            cells = [None if cell == "-" else cell for cell in row.split("\t")]
+            common, alternative, serial, constraints, expected, outcome = cells
+            limits = f"-addext nameConstraints={constraints}" if constraints else ""
+            ca = certify(f"-subj /CN=CA {limits}")
+            Path("ca.crt").write_text(ca)
+            subject = "/O=Cameras" + (f"/CN={common}" if common else "")
+            subject += f"/serialNumber={serial}" if serial else ""
+            names = f"-addext subjectAltName={alternative}" if alternative else ""
+            sender = certify(f"-CA ca.crt -CAkey cam.key -subj {subject} {names}")
+            problem, name = browser.shared().run(
+                "return judgeName(...given)", ca, sender, expected
+            )
+            if outcome and outcome.startswith("!"):
+                self.assertIn(outcome[1:] or "constraints", problem or "", row)
+            else:
+                self.assertEqual((problem, name), (None, outcome), row)
+
     def assert_same_units(self, codec, config, own, library):
         """The library keeps the framing, the proofs and a delimiter. We give start codes."""
         # Its lengths have 4 bytes, whatever the configuration said.

@@ -4,6 +4,8 @@ import { hex, unlessDamaged } from "../src/bytes.js";
 import { Track } from "../src/frame/track.js";
 import { readProof } from "../src/proof/proof.js";
 import { createJudge } from "../src/settings.js";
+import { readItems } from "../src/trust/load.js";
+import { checkPath, findName, findPaths } from "../src/trust/path.js";
 
 const fromHex = (text) => Uint8Array.fromHex(text);
 
@@ -33,4 +35,11 @@ window.judgeDetached = async (keys, context, message, bytes) => {
   const proof = unlessDamaged(() => readProof(fromHex(bytes)));
   const judge = await createJudge({ keys, context, maxAge: 0 });
   return proof?.form === 0 ? (await judge.check(proof, [fromHex(message)])).verdict : "malformed";
+};
+
+window.judgeName = async (ca, sender, expectedName) => {
+  const read = (text) => readItems(text).map(({ certificate }) => certificate);
+  const policy = { issuers: read(ca), expectedName };
+  const [path] = await findPaths(read(sender), policy.issuers);
+  return [await checkPath(path, policy), await findName(path, policy)];
 };
