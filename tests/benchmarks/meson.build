@@ -18,6 +18,16 @@ benchmark('large-video', python,
   depends: media_module,
   timeout: 1800)
 
+benchmark('fleet', python,
+  args: ['-B', files('fleet.py')],
+  env: {
+    'GIO_USE_PROXY_RESOLVER': 'dummy',
+    'GST_PLUGIN_PATH_1_0': plugin_build_dir,
+    'GST_REGISTRY_1_0': meson.current_build_dir() / 'fleet-registry.bin',
+  },
+  depends: plugin,
+  timeout: 300)
+
 benchmark('flood', executable('flood', 'flood.c', dependencies: siege_dep),
   timeout: 1200)
 
