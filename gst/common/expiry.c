@@ -118,8 +118,8 @@ describe_wait (gint64 left)
       "expires within %d min", (gint) (left / G_TIME_SPAN_MINUTE) + 1);
 }
 
-static void
-post (GstElement *element, const GstFlowsigDates *dates, gint64 now)
+static GstMessage *
+make_warning (GstElement *element, const GstFlowsigDates *dates, gint64 now)
 {
   gint64 second = dates->until / G_TIME_SPAN_SECOND;
   g_autoptr (GDateTime) end = g_date_time_new_from_unix_utc (second);
@@ -143,17 +143,24 @@ post (GstElement *element, const GstFlowsigDates *dates, gint64 now)
   const gchar *whose = dates->subject ? dates->subject : dates->issuer;
   if (!*whose && gst_structure_has_field (details, "name"))
     whose = flowsig_key_get_name (dates->key);
-  gst_element_message_full_with_details (element, GST_MESSAGE_WARNING,
-      GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
-      g_strdup_printf ("The %s \"%s\" %s, at %s. %s.", kinds[dates->kind].noun,
-          whose, wait, date ? date : "a date out of range",
-          kinds[dates->kind].advice),
-      NULL, __FILE__, GST_FUNCTION, __LINE__, details);
+  g_autoptr (GError) error =
+      g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+          "The %s \"%s\" %s, at %s. %s.", kinds[dates->kind].noun, whose, wait,
+          date ? date : "a date out of range", kinds[dates->kind].advice);
+  return gst_message_new_warning_with_details (
+      GST_OBJECT (element), error, NULL, details);
 }
 
 void
-gst_flowsig_expiry_warn (
-    GHashTable *warned, GstElement *element, const GPtrArray *dates)
+gst_flowsig_expiry_post (GstElement *element, GQueue *warnings)
+{
+  for (GstMessage *warning; (warning = g_queue_pop_head (warnings));)
+    gst_element_post_message (element, warning);
+}
+
+void
+gst_flowsig_expiry_find (GHashTable *warned, GstElement *element,
+    const GPtrArray *dates, GQueue *warnings)
 {
   for (guint i = 0; i < dates->len; i++) {
     const GstFlowsigDates *one = dates->pdata[i];
@@ -171,7 +178,7 @@ gst_flowsig_expiry_warn (
     if (g_hash_table_size (warned) == MAX_WARNED)
       g_hash_table_remove_all (warned);
     g_hash_table_insert (warned, g_steal_pointer (&id), GUINT_TO_POINTER (due));
-    post (element, one, now);
+    g_queue_push_tail (warnings, make_warning (element, one, now));
   }
 }
 

@@ -26,17 +26,19 @@ typedef struct
   FlowsigKey *key;
 } GstFlowsigDates;
 
-/* Arrays of GstFlowsigDates pointers. They never change, so threads share them.
- */
+/* Arrays of GstFlowsigDates pointers. */
 GPtrArray *gst_flowsig_dates_of_key (FlowsigKey *key);
 GPtrArray *gst_flowsig_dates_of_keyring (FlowsigKeyring *keyring);
 gint64 gst_flowsig_dates_get_end (const GPtrArray *dates);
 
 /* What an element has warned of. For one thread at a time. */
 GHashTable *gst_flowsig_expiry_new (void);
-/* Posts the warnings that are due for `dates`. Call it without locks. */
-void gst_flowsig_expiry_warn (
-    GHashTable *warned, GstElement *element, const GPtrArray *dates);
+/* Adds the messages that are due for `dates` to `warnings`. */
+void gst_flowsig_expiry_find (GHashTable *warned, GstElement *element,
+    const GPtrArray *dates, GQueue *warnings);
+/* Posts them. Call it last and without locks: a bus handler may stop the
+ * element. */
+void gst_flowsig_expiry_post (GstElement *element, GQueue *warnings);
 
 /* Lowers the field for each kind in `summary` to its first expiry in `dates`.
  */

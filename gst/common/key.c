@@ -108,10 +108,6 @@ gst_flowsig_key_load (GstFlowsigKeySource *self, GError **error)
 static void
 use_key (GstFlowsigKeySource *self, FlowsigKey *key, GError *mismatch)
 {
-  if (!mismatch) {
-    g_clear_pointer (&self->dates, g_ptr_array_unref);
-    self->dates = key ? gst_flowsig_dates_of_key (key) : NULL;
-  }
   GST_OBJECT_LOCK (self->element);
   g_clear_error (&self->mismatch);
   self->mismatch = mismatch;
@@ -181,8 +177,10 @@ find_start (const GPtrArray *chain)
 
 /* Whether receivers that accept the old chain now would accept the new one. */
 static gboolean
-may_take_over (const GPtrArray *chain, const GPtrArray *old, GError **error)
+may_take_over (FlowsigKey *key, FlowsigKey *old_key, GError **error)
 {
+  g_autoptr (GPtrArray) chain = gst_flowsig_dates_of_key (key);
+  g_autoptr (GPtrArray) old = gst_flowsig_dates_of_key (old_key);
   gint64 now = g_get_real_time ();
 
   if (now < find_start (old) || now > gst_flowsig_dates_get_end (old))
@@ -229,9 +227,8 @@ reload (gpointer owner, GError **error)
       is_new ? load_bare (texts, error) : flowsig_key_ref (self->bare);
   g_autoptr (FlowsigKey) key =
       bare ? add_certificate (texts, bare, error) : NULL;
-  g_autoptr (GPtrArray) dates = key ? gst_flowsig_dates_of_key (key) : NULL;
   if (!key || !gst_flowsig_watch_is_steady (&self->watch) ||
-      !may_take_over (dates, self->dates, error))
+      !may_take_over (key, self->key, error))
     return FALSE;
 
   flowsig_key_unref (self->bare);
@@ -243,20 +240,34 @@ reload (gpointer owner, GError **error)
 }
 
 static void
+forget_dates (GstFlowsigKeySource *self)
+{
+  g_clear_pointer (&self->dated_key, flowsig_key_unref);
+  g_clear_pointer (&self->dates, g_ptr_array_unref);
+}
+
+static void
 tick (gpointer owner)
 {
   GstFlowsigKeySource *self = owner;
-
-  g_mutex_lock (&self->lock);
-  g_autoptr (GPtrArray) dates =
-      self->dates ? g_ptr_array_ref (self->dates) : NULL;
-  g_mutex_unlock (&self->lock);
+  GQueue warnings = G_QUEUE_INIT;
 
   if (self->has_new_secret)
     gst_flowsig_warn_about_exposed_secrets (self->element);
   self->has_new_secret = FALSE;
-  if (dates)
-    gst_flowsig_expiry_warn (self->warned, self->element, dates);
+
+  GST_OBJECT_LOCK (self->element);
+  g_autoptr (FlowsigKey) key = self->key ? flowsig_key_ref (self->key) : NULL;
+  GST_OBJECT_UNLOCK (self->element);
+  if (!key)
+    return;
+  if (key != self->dated_key) {
+    forget_dates (self);
+    self->dated_key = flowsig_key_ref (key);
+    self->dates = gst_flowsig_dates_of_key (key);
+  }
+  gst_flowsig_expiry_find (self->warned, self->element, self->dates, &warnings);
+  gst_flowsig_expiry_post (self->element, &warnings);
 }
 
 static const GstFlowsigWatchFuncs watch_funcs = { reload, NULL, tick };
@@ -284,6 +295,7 @@ void
 gst_flowsig_key_stop (GstFlowsigKeySource *self)
 {
   gst_flowsig_watch_stop (&self->watch);
+  forget_dates (self);
   g_hash_table_remove_all (self->warned);
   g_mutex_lock (&self->lock);
   g_clear_pointer (&self->bare, flowsig_key_unref);
@@ -373,7 +385,7 @@ void
 gst_flowsig_key_clear (GstFlowsigKeySource *self)
 {
   gst_flowsig_watch_clear (&self->watch);
-  g_clear_pointer (&self->dates, g_ptr_array_unref);
+  forget_dates (self);
   g_hash_table_unref (self->warned);
   for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
     gst_flowsig_set_secret (&self->texts[i], NULL);

@@ -28,10 +28,10 @@ typedef struct
   FlowsigKey *bare;
   gboolean refused;
   GstFlowsigWatch watch;
-  /* Those of the chain in use; NULL unless started. */
-  GPtrArray *dates;
 
   /* The watch's own, while that runs. */
+  FlowsigKey *dated_key;
+  GPtrArray *dates;
   GHashTable *warned;
   gboolean has_new_secret;
 

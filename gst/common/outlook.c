@@ -8,14 +8,17 @@ struct _GstFlowsigOutlook
 {
   GstElement *element;
 
-  /* Guarded by the element's object lock. Each may be NULL. */
-  GPtrArray *issuers;
-  /* Keys that no review has seen yet. */
+  /* Guarded by the element's object lock. What no review has seen yet, or NULL:
+   * the dates of a keyring, and the senders' keys. */
+  GPtrArray *new_issuers;
   GPtrArray *heard;
+  GstStructure *summary;
+
+  /* The reviewer's own. */
+  GPtrArray *issuers;
   /* An array of dates for each sender. */
   GPtrArray *senders;
-
-  /* The reviewer's own. The arrays of dates, by the key that they hold. */
+  /* Such arrays, by the key that they hold. */
   GHashTable *chains;
   GHashTable *warned;
 };
@@ -33,36 +36,36 @@ gst_flowsig_outlook_new (GstElement *element)
   GstFlowsigOutlook *self = g_new0 (GstFlowsigOutlook, 1);
 
   self->element = element;
+  self->summary = gst_structure_new_empty ("flowsig-expiry");
+  self->issuers = g_ptr_array_new ();
+  self->senders =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
   self->chains = chains_new ();
   self->warned = gst_flowsig_expiry_new ();
   return self;
 }
 
-/* Takes the array, which may be NULL. */
-static void
-put (GstFlowsigOutlook *self, GPtrArray **member, GPtrArray *array)
+/* Puts `array` in a guarded member, and returns what was there. */
+static GPtrArray *
+exchange (GstFlowsigOutlook *self, GPtrArray **member, GPtrArray *array)
 {
   GST_OBJECT_LOCK (self->element);
-  g_autoptr (GPtrArray) old = *member;
+  GPtrArray *old = *member;
   *member = array;
   GST_OBJECT_UNLOCK (self->element);
-}
-
-static GPtrArray *
-get (GstFlowsigOutlook *self, GPtrArray *const *member)
-{
-  GST_OBJECT_LOCK (self->element);
-  GPtrArray *array = *member ? g_ptr_array_ref (*member) : g_ptr_array_new ();
-  GST_OBJECT_UNLOCK (self->element);
-  return array;
+  return old;
 }
 
 void
 gst_flowsig_outlook_reset (GstFlowsigOutlook *self)
 {
-  put (self, &self->issuers, NULL);
-  put (self, &self->heard, NULL);
-  put (self, &self->senders, NULL);
+  GST_OBJECT_LOCK (self->element);
+  g_clear_pointer (&self->new_issuers, g_ptr_array_unref);
+  g_clear_pointer (&self->heard, g_ptr_array_unref);
+  gst_structure_remove_all_fields (self->summary);
+  GST_OBJECT_UNLOCK (self->element);
+  g_ptr_array_set_size (self->issuers, 0);
+  g_ptr_array_set_size (self->senders, 0);
   g_hash_table_remove_all (self->chains);
   g_hash_table_remove_all (self->warned);
 }
@@ -71,6 +74,9 @@ void
 gst_flowsig_outlook_free (GstFlowsigOutlook *self)
 {
   gst_flowsig_outlook_reset (self);
+  gst_structure_free (self->summary);
+  g_ptr_array_unref (self->issuers);
+  g_ptr_array_unref (self->senders);
   g_hash_table_unref (self->chains);
   g_hash_table_unref (self->warned);
   g_free (self);
@@ -80,27 +86,25 @@ void
 gst_flowsig_outlook_set_keyring (
     GstFlowsigOutlook *self, FlowsigKeyring *keyring)
 {
-  put (self, &self->issuers,
-      keyring ? gst_flowsig_dates_of_keyring (keyring) : NULL);
+  g_autoptr (GPtrArray) unseen = exchange (self, &self->new_issuers,
+      keyring ? gst_flowsig_dates_of_keyring (keyring) : g_ptr_array_new ());
 }
 
 void
 gst_flowsig_outlook_note_senders (
     GstFlowsigOutlook *self, FlowsigVerifier *verifier)
 {
-  put (self, &self->heard,
+  g_autoptr (GPtrArray) unseen = exchange (self, &self->heard,
       flowsig_verifier_list_certified (
           verifier, g_get_real_time () - PRESENCE));
 }
 
 /* After a renewal a key has two chains, and lasts as long as the later one. */
-static GPtrArray *
+static void
 read_senders (GstFlowsigOutlook *self, const GPtrArray *keys)
 {
   g_autoptr (GHashTable) known = self->chains;
   g_autoptr (GHashTable) latest = g_hash_table_new (g_str_hash, g_str_equal);
-  GPtrArray *senders =
-      g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
   GHashTableIter iter;
   gpointer value;
 
@@ -118,41 +122,58 @@ read_senders (GstFlowsigOutlook *self, const GPtrArray *keys)
       g_hash_table_insert (latest, (gpointer) fingerprint, dates);
   }
 
+  g_ptr_array_set_size (self->senders, 0);
   g_hash_table_iter_init (&iter, latest);
   while (g_hash_table_iter_next (&iter, NULL, &value))
-    g_ptr_array_add (senders, g_ptr_array_ref (value));
-  return senders;
+    g_ptr_array_add (self->senders, g_ptr_array_ref (value));
+}
+
+static void
+summarize (GstFlowsigOutlook *self)
+{
+  GstStructure *summary = gst_structure_new_empty ("flowsig-expiry");
+
+  gst_flowsig_expiry_summarize (summary, self->issuers);
+  for (guint i = 0; i < self->senders->len; i++)
+    gst_flowsig_expiry_summarize (summary, self->senders->pdata[i]);
+  GST_OBJECT_LOCK (self->element);
+  gst_structure_free (self->summary);
+  self->summary = summary;
+  GST_OBJECT_UNLOCK (self->element);
 }
 
 gboolean
 gst_flowsig_outlook_review (GstFlowsigOutlook *self)
 {
-  g_autoptr (GPtrArray) issuers = get (self, &self->issuers);
+  GPtrArray *issuers = exchange (self, &self->new_issuers, NULL);
+  g_autoptr (GPtrArray) heard = exchange (self, &self->heard, NULL);
+  GQueue warnings = G_QUEUE_INIT;
 
-  GST_OBJECT_LOCK (self->element);
-  g_autoptr (GPtrArray) heard = g_steal_pointer (&self->heard);
-  GST_OBJECT_UNLOCK (self->element);
-  if (issuers->len == 0)
-    put (self, &self->senders, NULL);
+  if (issuers) {
+    g_ptr_array_unref (self->issuers);
+    self->issuers = issuers;
+  }
+  gboolean has_issuers = self->issuers->len > 0;
+  if (!has_issuers)
+    g_ptr_array_set_size (self->senders, 0);
   else if (heard)
-    put (self, &self->senders, read_senders (self, heard));
+    read_senders (self, heard);
+  summarize (self);
 
-  g_autoptr (GPtrArray) senders = get (self, &self->senders);
-  gst_flowsig_expiry_warn (self->warned, self->element, issuers);
-  for (guint i = 0; i < senders->len; i++)
-    gst_flowsig_expiry_warn (self->warned, self->element, senders->pdata[i]);
-  return issuers->len > 0;
+  gst_flowsig_expiry_find (
+      self->warned, self->element, self->issuers, &warnings);
+  for (guint i = 0; i < self->senders->len; i++)
+    gst_flowsig_expiry_find (
+        self->warned, self->element, self->senders->pdata[i], &warnings);
+  gst_flowsig_expiry_post (self->element, &warnings);
+  return has_issuers;
 }
 
 GstStructure *
-gst_flowsig_outlook_summarize (GstFlowsigOutlook *self)
+gst_flowsig_outlook_get_summary (GstFlowsigOutlook *self)
 {
-  g_autoptr (GPtrArray) issuers = get (self, &self->issuers);
-  g_autoptr (GPtrArray) senders = get (self, &self->senders);
-  GstStructure *summary = gst_structure_new_empty ("flowsig-expiry");
-
-  gst_flowsig_expiry_summarize (summary, issuers);
-  for (guint i = 0; i < senders->len; i++)
-    gst_flowsig_expiry_summarize (summary, senders->pdata[i]);
+  GST_OBJECT_LOCK (self->element);
+  GstStructure *summary = gst_structure_copy (self->summary);
+  GST_OBJECT_UNLOCK (self->element);
   return summary;
 }

@@ -21,5 +21,5 @@ void gst_flowsig_outlook_note_senders (
 /* Posts the warnings that are due, and returns whether it wants to hear of the
  * senders. Without locks, and for one thread at a time. */
 gboolean gst_flowsig_outlook_review (GstFlowsigOutlook *self);
-/* The value of the expiry property. */
-GstStructure *gst_flowsig_outlook_summarize (GstFlowsigOutlook *self);
+/* The value of the expiry property, as of the last review. */
+GstStructure *gst_flowsig_outlook_get_summary (GstFlowsigOutlook *self);

@@ -137,6 +137,7 @@ reload (gpointer owner, GError **error)
               keyring, self->loaded, g_get_real_time (), &n_missing, error)))
     return FALSE;
   self->misses_lists = n_missing > 0;
+  g_set_object (&self->retired, self->loaded);
   g_set_object (&self->loaded, keyring);
   use_keys (self, keyring);
   return TRUE;
@@ -156,6 +157,10 @@ tick (gpointer owner)
   g_mutex_lock (&self->lock);
   gboolean misses_lists = self->misses_lists;
   self->misses_lists = FALSE;
+  GST_OBJECT_LOCK (self->element);
+  g_autoptr (FlowsigKeyring) retired =
+      self->new_keyring ? NULL : g_steal_pointer (&self->retired);
+  GST_OBJECT_UNLOCK (self->element);
   g_mutex_unlock (&self->lock);
 
   if (misses_lists)
@@ -197,6 +202,7 @@ gst_flowsig_trust_stop (GstFlowsigTrust *self)
   g_mutex_lock (&self->lock);
   self->started = FALSE;
   g_clear_object (&self->loaded);
+  g_clear_object (&self->retired);
   g_mutex_unlock (&self->lock);
   gst_flowsig_outlook_reset (self->outlook);
   g_clear_object (&self->verifier);
@@ -264,7 +270,7 @@ gst_flowsig_trust_get (GstFlowsigTrust *self, guint id, GValue *value)
     gst_flowsig_value_set_location (value, self->texts[id]);
     g_mutex_unlock (&self->lock);
   } else if (G_STRUCT_MEMBER_P (self->element, id) == &self->outlook) {
-    g_value_take_boxed (value, gst_flowsig_outlook_summarize (self->outlook));
+    g_value_take_boxed (value, gst_flowsig_outlook_get_summary (self->outlook));
   } else {
     gst_flowsig_get_field (G_OBJECT (self->element), id, value);
   }
@@ -382,6 +388,7 @@ gst_flowsig_trust_clear (GstFlowsigTrust *self)
   gst_flowsig_watch_clear (&self->watch);
   gst_flowsig_outlook_free (self->outlook);
   g_clear_object (&self->loaded);
+  g_clear_object (&self->retired);
   for (gsize i = 0; i < G_N_ELEMENTS (self->texts); i++)
     gst_flowsig_set_secret (&self->texts[i], NULL);
   g_clear_object (&self->new_keyring);

@@ -25,10 +25,13 @@ typedef struct
   gchar *texts[GST_FLOWSIG_TRUST_N_IDS];
   gboolean started;
   GstFlowsigWatch watch;
-  /* What the files last gave, or NULL; and whether it lacks lists that they had
-   * before, which has yet to be said. */
+  /* What the files last gave, or NULL. */
   FlowsigKeyring *loaded;
+  /* They have lost a revocation list, which has yet to be said. */
   gboolean misses_lists;
+  /* What they gave before that, or NULL. Long lists take a while to free, so
+   * this outlasts the verifier's hold on them. */
+  FlowsigKeyring *retired;
 
   GstFlowsigOutlook *outlook;
 

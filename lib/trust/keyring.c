@@ -391,6 +391,7 @@ load_file (FlowsigKeyring *self, const gchar *path, GError **error)
   return FALSE;
 }
 
+/* gst/common/stamp.c watches the same names. */
 static gboolean
 has_public_key_name (const gchar *name)
 {

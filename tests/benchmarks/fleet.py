@@ -47,6 +47,8 @@ def scrape(port):
     sums = {"time": time.monotonic()}
     for name, value in re.findall(r"^(\w+).* (\S+)$", text, re.MULTILINE):
         sums[name] = sums.get(name, 0) + float(value)
+    for verdict, value in re.findall(r'verdict="(.*)"} (\S+)', text):
+        sums[f"as {verdict}"] = sums.get(f"as {verdict}", 0) + float(value)
     return sums
 
 
@@ -82,6 +84,9 @@ def measure(title, ca, addresses, cameras):
         f"{packets / gain['time']:6.0f} packets/s, {1e6 * cpu / packets:5.1f} us each, "
         f"{gain['flowsig_dropped_total']:.0f} dropped, {last['flowsig_up']:.0f} up"
     )
+    for name, count in gain.items():
+        if name.startswith("as ") and count:
+            print(f"     {count:.0f} dropped {name}")
     return gain["flowsig_dropped_total"] == 0 and last["flowsig_up"] == CAMERAS
 
 

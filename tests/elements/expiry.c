@@ -51,7 +51,7 @@ GST_START_TEST (both_ends_warn_of_the_senders_certificate)
 {
   site_replace ("cam.crt", gate_chain (-300 * DAY, 40 * DAY), NULL);
   site_play (__i__, "ca-file", "ca.crt", NULL);
-  go_to (10 * DAY - 1);
+  go_to (10 * DAY - 2);
   rig_expect_no_complaint (signer);
   rig_expect_no_complaint (verifier);
   assert_equals_int64 (get_expiry ("certificate"), SECOND (40 * DAY));

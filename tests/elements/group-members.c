@@ -335,25 +335,20 @@ GST_END_TEST
 
 GST_START_TEST (the_trusted_file_is_followed)
 {
-  g_autofree gchar *two = party_keys (2);
-  g_autofree gchar *three = party_keys (3);
-  const gchar *file = test_file_of_text (three, NULL);
+  g_autofree gchar *only_ann = party_keys (1);
+  g_autofree gchar *both = party_keys (2);
+  const gchar *file = test_file_of_text (both, NULL);
 
-  party_gather (3);
+  party_gather (2);
   g_object_set (
       ann->out->element, "trusted-file", file, "trusted-keys", NULL, NULL);
-  g_object_set (
-      bob->out->element, "trusted-file", file, "trusted-keys", NULL, NULL);
-  fail_unless (g_file_set_contents (file, two, -1, NULL));
-  looks_pass (LOOKS_TO_RELOAD);
-  end_await_epoch (ann->out, 2);
-  g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 1);
-  fail_if (decrypts (cat->in, packet));
-
-  fail_unless (g_file_set_contents (file, "typo", -1, NULL));
-  looks_pass (LOOKS_TO_RELOAD + LOOKS_OF_GRACE);
-  g_autoptr (GBytes) later = encrypt_rtp (ann->out, 1, 2);
-  fail_if (decrypts (bob->in, later));
+  fail_unless (g_file_set_contents (file, __i__ ? "typo" : only_ann, -1, NULL));
+  looks_pass (LOOKS_TO_RELOAD - 1 + (__i__ ? LOOKS_OF_GRACE : 0));
+  assert_heard (ann->out, bob->in, 1, 1);
+  looks_pass (1);
+  end_await_epoch (ann->out, 1);
+  g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 2);
+  fail_if (decrypts (bob->in, packet));
 }
 GST_END_TEST
 
@@ -471,7 +466,7 @@ add_tests (TCase *tc)
   tcase_add_test (tc, stopping_an_element_readmits_nobody);
   tcase_add_test (tc, a_mistyped_group_is_named);
   tcase_add_test (tc, an_untrusted_process_is_reported_and_can_be_admitted);
-  tcase_add_test (tc, the_trusted_file_is_followed);
+  tcase_add_loop_test (tc, the_trusted_file_is_followed, 0, 2);
   tcase_add_test (tc, keys_that_fail_to_load_while_playing_trust_nobody);
   tcase_add_test (tc, elements_with_one_key_are_one_member);
   tcase_add_test (tc, bad_settings_name_their_cure);

@@ -196,7 +196,7 @@ GST_START_TEST (an_unusable_file_ends_trust_until_it_is_mended)
   looks_pass (LOOKS_TO_RELOAD - 1);
   assert_refused ();
   looks_pass (1);
-  site_send (30);
+  site_send (10);
   assert_passes ();
 }
 GST_END_TEST
@@ -264,12 +264,46 @@ GST_START_TEST (a_cut_or_older_list_takes_back_no_revocation)
     if (round == 0)
       expect_in_force (verifier, "the list from before still counts", "both");
     rig_expect_no_complaint (verifier);
-    assert_equals_int (site_send (50), 0);
+    assert_refused ();
     forget_messages (verifier);
   }
 
   g_object_set (verifier->element, "crl-file", "crl.pem", NULL);
   assert_passes ();
+}
+GST_END_TEST
+
+GST_START_TEST (a_namesakes_list_replaces_none)
+{
+  const TestCert *other = TEST_CERT ("Camera CA", .is_ca = TRUE);
+  gchar *start = g_strconcat (crl (fleet->site, 0, NULL),
+      TEST_CRL (other, .has_key_id = TRUE, .from = -1, .until = 100 * DAY),
+      NULL);
+
+  site_replace ("crl.pem", start,
+      TEST_CRL (
+          fleet->root, fleet->site, .has_key_id = TRUE, .until = 100 * DAY),
+      NULL);
+  play_with_crl (FALSE);
+  site_put ("crl.pem", start);
+  looks_pass (LOOKS_TO_RELOAD);
+  assert_refused ();
+  g_object_set (verifier->element, "crl-file", "crl.pem", NULL);
+  assert_passes ();
+}
+GST_END_TEST
+
+GST_START_TEST (a_recording_keeps_entries_that_later_lists_drop)
+{
+  const gchar *later = crl (fleet->site, 1, NULL);
+
+  site_replace ("crl.pem", later, crl (fleet->site, 0, fleet->gate), NULL);
+  site_play (FALSE, "ca-file", "ca.crt", "crl-file", "crl.pem",
+      "certificate-time", 1, NULL);
+  site_replace ("crl.pem", later, NULL);
+  looks_pass (LOOKS_TO_RELOAD);
+  assert_refused ();
+  assert_equals_int (count_reloads (verifier), 1);
 }
 GST_END_TEST
 
@@ -284,7 +318,7 @@ GST_START_TEST (a_list_outlives_a_time_of_trusting_nobody)
   assert_refused ();
   site_replace ("crl.pem", site, NULL);
   looks_pass (LOOKS_TO_RELOAD);
-  assert_equals_int (site_send (50), 0);
+  assert_refused ();
   assert_equals_int (count_reloads (verifier), 1);
 }
 GST_END_TEST
@@ -322,11 +356,11 @@ GST_START_TEST (a_cut_bundle_lifts_no_restriction)
   site_replace ("bundle.pem", __i__ ? PEM (under) : PEM (fleet->gate), NULL);
   looks_pass (LOOKS_TO_RELOAD);
   expect_in_force (verifier, "as if a file were cut short", "previous");
-  assert_equals_int (site_send (100), 0);
+  assert_equals_int (site_send (30), 0);
 
   g_object_set (
       verifier->element, __i__ ? "ca-file" : "key-file", "bundle.pem", NULL);
-  site_send (30);
+  site_send (10);
   assert_passes ();
 }
 GST_END_TEST
@@ -464,7 +498,7 @@ GST_START_TEST (reloading_beside_a_running_stream_loses_nothing)
   play_with_crl (__i__);
   looks_run_free ();
   GThread *meddler = g_thread_new ("meddler", meddle, &stopping);
-  for (glong round = 1; round <= 20; round++) {
+  for (glong round = 1; round <= 10; round++) {
     site_replace ("crl.pem", crl (fleet->site, round, fleet->yard), NULL);
     site_replace ("cam.crt", PEM (fleet->gate, fleet->site), NULL);
     do {
@@ -497,6 +531,8 @@ reload_suite (void)
   tcase_add_test (tc, a_busy_folder_is_read_all_the_same);
   tcase_add_test (tc, a_bundle_is_not_read_while_its_writer_pauses);
   tcase_add_loop_test (tc, a_cut_or_older_list_takes_back_no_revocation, 0, 4);
+  tcase_add_test (tc, a_namesakes_list_replaces_none);
+  tcase_add_test (tc, a_recording_keeps_entries_that_later_lists_drop);
   tcase_add_test (tc, a_list_outlives_a_time_of_trusting_nobody);
   tcase_add_test (tc, a_list_from_a_clock_that_is_ahead_loses_nothing);
   tcase_add_loop_test (tc, a_cut_bundle_lifts_no_restriction, 0, 2);

@@ -30,17 +30,12 @@ site_set_time (glong seconds)
 }
 
 void
-site_replace (const gchar *path, const gchar *start, ...)
+site_put (const gchar *path, gchar *taken)
 {
-  g_autoptr (GString) text = g_string_new (NULL);
-  va_list parts;
+  g_autofree gchar *text = taken;
 
-  va_start (parts, start);
-  for (const gchar *part = start; part; part = va_arg (parts, const gchar *))
-    g_string_append (text, part);
-  va_end (parts);
   fail_unless (g_file_set_contents_full (
-      "new", text->str, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+      "new", text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   assert_equals_int (g_rename ("new", path), 0);
 }
 
@@ -94,8 +89,8 @@ site_send (guint count)
         : rig_next_packet (signer, FALSE);
     GstBuffer *buffer = gst_buffer_new_wrapped_bytes (plain);
 
-    utc += 20 * G_TIME_SPAN_MILLISECOND;
-    GST_BUFFER_PTS (buffer) = 20 * GST_MSECOND * n_sent++;
+    utc += 100 * G_TIME_SPAN_MILLISECOND;
+    GST_BUFFER_PTS (buffer) = 100 * GST_MSECOND * n_sent++;
     assert_equals_int (gst_harness_push (signer->h, buffer), GST_FLOW_OK);
     assert_equals_int (
         gst_harness_push (verifier->h, gst_harness_pull (signer->h)),
@@ -108,7 +103,7 @@ void
 site_run (guint looks)
 {
   while (looks-- > 0) {
-    assert_equals_int (site_send (50), 50);
+    assert_equals_int (site_send (10), 10);
     looks_pass (1);
   }
 }
@@ -129,7 +124,7 @@ site_play (gboolean frames, const gchar *first_property, ...)
   va_end (arguments);
   rig_play (signer, frames ? H264 : RIG_CAPS);
   rig_play (verifier, frames ? H264 : RIG_CAPS);
-  site_send (30);
+  site_send (10);
 }
 
 GstStructure *

@@ -26,14 +26,15 @@ void site_play (
 /* In seconds from TEST_NOW. */
 void site_set_time (glong seconds);
 
-/* Sends so many packets or frames, 20 ms apart, and returns how many verify. */
+/* Sends so many packets or frames, 100 ms apart, and returns how many verify.
+ */
 guint site_send (guint count);
 /* Lets so many looks pass, with a second's packets before each, none lost. */
 void site_run (guint looks);
 
-/* Both join the texts. The first renames a new file into place. */
-void site_replace (
-    const gchar *path, const gchar *start, ...) G_GNUC_NULL_TERMINATED;
+/* Renames a new file into place. Its texts end with NULL. */
+#define site_replace(path, ...) site_put (path, g_strconcat (__VA_ARGS__))
+void site_put (const gchar *path, gchar *taken);
 void site_overwrite (const gchar *path, const gchar *text);
 
 /* The details of the next warning, which must have these words. */

@@ -2,8 +2,10 @@
 /* Lets ThreadSanitizer see through an uninstrumented GLib, whose locks are raw
  * futexes: each wrapper tells it what the real function guarantees. */
 #include <dlfcn.h>
-#include <glib.h>
+#include <glib-object.h>
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
+#include <string.h>
 
 #define REAL(name) ((__typeof__ (&(name))) dlsym (RTLD_NEXT, #name))
 
@@ -91,6 +93,21 @@ g_atomic_rc_box_release_full (gpointer mem_block, GDestroyNotify clear_func)
   __tsan_release (mem_block);
   REAL (g_atomic_rc_box_release_full)
   (mem_block, clear_func ? acquire_and_clear : NULL);
+}
+
+/* Likewise. For any other object this order would hide too much. */
+void
+g_object_unref (gpointer object)
+{
+  static pthread_mutex_t in_turn = PTHREAD_MUTEX_INITIALIZER;
+  gboolean is_keyring =
+      strcmp (G_OBJECT_TYPE_NAME (object), "FlowsigKeyring") == 0;
+
+  if (is_keyring)
+    pthread_mutex_lock (&in_turn);
+  REAL (g_object_unref) (object);
+  if (is_keyring)
+    pthread_mutex_unlock (&in_turn);
 }
 
 /* These libraries also synchronise with atomics that cannot be seen, so their
