@@ -346,7 +346,6 @@ GST_START_TEST (the_trusted_file_is_followed)
   looks_pass (LOOKS_TO_RELOAD - 1 + (__i__ ? LOOKS_OF_GRACE : 0));
   assert_heard (ann->out, bob->in, 1, 1);
   looks_pass (1);
-  end_await_epoch (ann->out, 1);
   g_autoptr (GBytes) packet = encrypt_rtp (ann->out, 1, 2);
   fail_if (decrypts (bob->in, packet));
 }
