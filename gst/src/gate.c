@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "src/gate.h"
 
+#include "common/buffer.h"
 #include "rtp/verify.h"
 
 /* How long packets must fail, with none that verifies, before the gate opens.
@@ -17,8 +18,6 @@
 
 #define RTP_SSRC_OFFSET 8
 #define RTCP_SSRC_OFFSET 4
-#define RTCP_FIRST_TYPE 192
-#define RTCP_LAST_TYPE 223
 #define RTCP_SENDER_REPORT 200
 #define RTCP_APP 204
 
@@ -175,7 +174,7 @@ sort (Gate *gate, GstBuffer *packet, gboolean on_rtp_pad, GQueue *passing)
   guint8 type = 0;
 
   gst_buffer_extract (packet, 1, &type, sizeof type);
-  if (type >= RTCP_FIRST_TYPE && type <= RTCP_LAST_TYPE) {
+  if (gst_flowsig_is_rtcp_type (type)) {
     /* GStreamer would take the other types for RTP. */
     gboolean is_compound = type >= RTCP_SENDER_REPORT && type <= RTCP_APP;
 
@@ -188,6 +187,21 @@ sort (Gate *gate, GstBuffer *packet, gboolean on_rtp_pad, GQueue *passing)
   }
 }
 
+/* The session ties an SSRC to the first address that uses it, which may be that
+ * of a forger, or of someone whose copy outran the packet. */
+static GstBuffer *
+forget_address (GstBuffer *packet)
+{
+  GType api = g_type_from_name ("GstNetAddressMetaAPI");
+
+  if (!api || !gst_buffer_get_meta (packet, api) ||
+      !gst_flowsig_has_verdict (packet, "authentic"))
+    return packet;
+  packet = gst_buffer_make_writable (packet);
+  gst_buffer_remove_meta (packet, gst_buffer_get_meta (packet, api));
+  return packet;
+}
+
 static GstFlowReturn
 pass (GstPad *pad, GQueue *passing)
 {
@@ -196,7 +210,7 @@ pass (GstPad *pad, GQueue *passing)
 
   for (GstBuffer *packet; (packet = g_queue_pop_head (passing));)
     if (flow == GST_FLOW_OK)
-      flow = gst_pad_chain (peer, packet);
+      flow = gst_pad_chain (peer, forget_address (packet));
     else
       gst_buffer_unref (packet);
   return flow;
@@ -242,8 +256,12 @@ on_event (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
     drop_waiting (gate);
   if (type == GST_EVENT_EOS && gate->waiting.length > 0)
     open_gate (gate, g_get_monotonic_time (), &passing);
+  gboolean was_shut = !gate->is_open && !gate->has_verified;
   g_mutex_unlock (&gate->lock);
+
   pass (pad, &passing);
+  if (type == GST_EVENT_EOS && was_shut)
+    gst_flowsig_src_end_empty_track (gate->src, gate->track);
   return GST_PAD_PROBE_OK;
 }
 

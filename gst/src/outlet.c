@@ -190,6 +190,8 @@ on_first_frame (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
   g_autolist (GstElementFactory) adapters = g_list_concat (
       gst_flowsig_format_find (GST_ELEMENT_FACTORY_TYPE_PARSER, caps),
       gst_flowsig_format_find (GST_ELEMENT_FACTORY_TYPE_PAYLOADER, caps));
+  g_autoptr (GMutexLocker) locker =
+      g_mutex_locker_new (&outlet->src->pads_lock);
   g_autoptr (GstPad) pad = add_pad (outlet, output, caps, adapters);
 
   set_target (pad, output, add_adapter (outlet, pad, caps, adapters));
@@ -199,27 +201,53 @@ on_first_frame (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_REMOVE;
 }
 
-/* Without a pad, nothing downstream would ever hear of the end. */
-static GstPadProbeReturn
-on_event (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
+/* With the object lock. */
+static gboolean
+has_ended (GstFlowSrc *self, const GstFlowsigTrack *track)
 {
-  Outlet *outlet = user_data;
-  GstFlowSrc *self = outlet->src;
+  gboolean has_outlet = FALSE;
 
-  if (GST_EVENT_TYPE (info->data) != GST_EVENT_EOS)
-    return GST_PAD_PROBE_OK;
-  gst_flowsig_track_settle (outlet->track);
+  for (guint i = 0; i < self->outlets->len; i++) {
+    const Outlet *outlet = self->outlets->pdata[i];
 
+    if (outlet->track == track && !outlet->has_ended)
+      return FALSE;
+    has_outlet |= outlet->track == track;
+  }
+  return has_outlet || track->ended_empty;
+}
+
+/* Without a pad, nothing downstream would ever hear of the end. */
+static void
+note_end (GstFlowSrc *self, gboolean *flag)
+{
   GST_OBJECT_LOCK (self);
-  gboolean gave_nothing = !outlet->has_ended && self->n_pads_named == 0;
-  outlet->has_ended = TRUE;
-  for (guint i = 0; i < self->outlets->len; i++)
-    gave_nothing &= ((Outlet *) self->outlets->pdata[i])->has_ended;
+  gboolean gave_nothing = !*flag && self->n_pads_named == 0;
+  *flag = TRUE;
+  for (guint i = 0; i < self->tracks->len; i++)
+    gave_nothing = gave_nothing && has_ended (self, self->tracks->pdata[i]);
   GST_OBJECT_UNLOCK (self);
 
   if (gave_nothing)
     GST_ELEMENT_ERROR (self, STREAM, DECRYPT,
         ("The stream has ended, and had nothing authentic to play."), (NULL));
+}
+
+void
+gst_flowsig_src_end_empty_track (GstFlowSrc *self, GstFlowsigTrack *track)
+{
+  note_end (self, &track->ended_empty);
+}
+
+static GstPadProbeReturn
+on_event (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
+{
+  Outlet *outlet = user_data;
+
+  if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS) {
+    gst_flowsig_track_settle (outlet->track);
+    note_end (outlet->src, &outlet->has_ended);
+  }
   return GST_PAD_PROBE_OK;
 }
 

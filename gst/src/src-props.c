@@ -14,6 +14,7 @@ enum
   PROP_URI = 1,
   PROP_LATENCY,
   PROP_STATS,
+  PROP_EXPIRY,
   PROP_FIRST_FORWARDED,
 };
 
@@ -134,6 +135,30 @@ make_stats (GstFlowSrc *self)
   return stats;
 }
 
+/* The earliest of each date. */
+static GstStructure *
+make_expiry (GstFlowSrc *self)
+{
+  g_autoptr (GRecMutexLocker) locker =
+      g_rec_mutex_locker_new (&self->settings_lock);
+  GstStructure *expiry = gst_structure_new_empty ("flowsig-expiry");
+
+  for (guint i = 0; i < self->verifiers->len; i++) {
+    g_autoptr (GstStructure) own = NULL;
+
+    g_object_get (self->verifiers->pdata[i], "expiry", &own, NULL);
+    for (gint n = 0; n < gst_structure_n_fields (own); n++) {
+      const gchar *name = gst_structure_nth_field_name (own, (guint) n);
+      gint64 date, first = G_MAXINT64;
+
+      gst_structure_get_int64 (expiry, name, &first);
+      if (gst_structure_get_int64 (own, name, &date))
+        gst_structure_set (expiry, name, G_TYPE_INT64, MIN (date, first), NULL);
+    }
+  }
+  return expiry;
+}
+
 static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
@@ -147,6 +172,8 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     gst_flowsig_get_field (object, offsetof (GstFlowSrc, latency), value);
   } else if (id == PROP_STATS) {
     g_value_take_boxed (value, make_stats (self));
+  } else if (id == PROP_EXPIRY) {
+    g_value_take_boxed (value, make_expiry (self));
   } else {
     get_forwarded (self, pspec, value);
   }
@@ -163,6 +190,9 @@ copy_spec (GParamSpec *spec)
   if (G_IS_PARAM_SPEC_STRING (spec))
     return g_param_spec_string (
         spec->name, nick, blurb, g_value_get_string (usual), spec->flags);
+  if (G_IS_PARAM_SPEC_BOXED (spec))
+    return g_param_spec_boxed (
+        spec->name, nick, blurb, spec->value_type, spec->flags);
   if (G_IS_PARAM_SPEC_ENUM (spec))
     return g_param_spec_enum (spec->name, nick, blurb, spec->value_type,
         g_value_get_enum (usual), spec->flags);
@@ -186,6 +216,9 @@ gst_flowsig_src_install_properties (GObjectClass *object_class)
             "How long to wait for packets that come out of order, in ms", 0,
             G_MAXUINT, DEFAULT_LATENCY, PARAM_FIXED) },
     { PROP_STATS, gst_flowsig_param_spec_stats () },
+    { PROP_EXPIRY,
+        copy_spec (
+            g_object_class_find_property (G_OBJECT_CLASS (model), "expiry")) },
   };
 
   object_class->set_property = set_property;

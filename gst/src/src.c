@@ -216,6 +216,7 @@ gst_flowsig_src_finalize (GObject *object)
   g_ptr_array_unref (self->outlets);
   g_ptr_array_unref (self->tracks);
   g_rec_mutex_clear (&self->settings_lock);
+  g_mutex_clear (&self->pads_lock);
 
   G_OBJECT_CLASS (gst_flowsig_src_parent_class)->finalize (object);
 }
@@ -243,6 +244,7 @@ gst_flowsig_src_init (GstFlowSrc *self)
 {
   self->tracks = g_ptr_array_new_with_free_func (gst_flowsig_track_free);
   self->outlets = g_ptr_array_new_with_free_func (gst_flowsig_outlet_free);
+  g_mutex_init (&self->pads_lock);
   gst_flowsig_src_init_properties (self);
 
   gst_bin_set_suppressed_flags (

@@ -34,7 +34,11 @@ struct _GstFlowSrc
    * locks, and reading either. */
   GstStructure *settings;
 
-  /* Guarded by the object lock. The arrays last until the next start.
+  /* Held while a pad is added. The handlers that link a launch line break when
+   * two pads appear at once. */
+  GMutex pads_lock;
+
+  /* Guarded by the object lock. The tracks last until the next start.
    */
   gchar *uri;
   guint latency;
@@ -76,4 +80,6 @@ void gst_flowsig_src_follow_pads (GstFlowSrc *self, GstElement *receiver);
 /* outlet.c. Gives `pad` a pad of flowsrc, once it has a buffer. */
 void gst_flowsig_src_add_outlet (GstFlowSrc *self, GstFlowsigTrack *track,
     GstPad *pad, const GstCaps *rtp_caps);
-void gst_flowsig_outlet_free (gpointer outlet);
+void gst_flowsig_outlet_free (gpointer data);
+/* For a track that has ended without a packet. */
+void gst_flowsig_src_end_empty_track (GstFlowSrc *self, GstFlowsigTrack *track);

@@ -15,6 +15,8 @@ typedef struct
 {
   GstElement *element;
   guint id;
+  /* Guarded by the element's object lock. */
+  gboolean ended_empty;
 
   /* Guards the rest. No other lock is taken, and nothing posted, under it. */
   GMutex lock;
@@ -30,7 +32,7 @@ typedef struct
 } GstFlowsigTrack;
 
 GstFlowsigTrack *gst_flowsig_track_new (GstElement *element, guint id);
-void gst_flowsig_track_free (gpointer track);
+void gst_flowsig_track_free (gpointer data);
 
 void gst_flowsig_track_add_verifier (
     GstFlowsigTrack *track, GstFlowsigProofs proofs, GstElement *verifier);

@@ -3,7 +3,7 @@ group_tests = have_group_elements ? ['call', 'conference'] : []
 
 media_tests = avformat_dep.found() and json_dep.found() ? ['mediamtx', 'publishing'] : []
 
-foreach name : (['fleet', 'janus', 'multicast', 'rtsp', 'transports', 'viewer']
+foreach name : (['fleet', 'janus', 'multicast', 'recipes', 'rtsp', 'source', 'transports', 'viewer']
     + evidence_tests + group_tests + media_tests)
   test('example-' + name, python,
     args: ['-B', files('test_' + name + '.py')],

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""rtsp-server.py and rtsp-player.py, with each other and with other players."""
+"""rtsp-server.py, with flowsrc and with other players."""
 
 import contextlib
 import socket
@@ -66,9 +66,9 @@ class RtspTest(harness.ExampleTest):
         return f"rtsp://127.0.0.1:{listener.getsockname()[1]}/camera"
 
     def play(self, url, protocols="tcp", key="cam.pub"):
-        return self.start(
-            EXAMPLES / "rtsp-player.py",
-            *(key, url, "--protocols", protocols, "--sink", RECORDER),
+        return self.launch(
+            f"-m flowsrc uri={url} source::protocols={protocols} key-file={key} "
+            f"! avdec_h264 ! {RECORDER}"
         )
 
     def launch_line(self, url):
@@ -101,10 +101,8 @@ class RtspTest(harness.ExampleTest):
                     self.assertAlmostEqual(pixel, luma, delta=10)
 
     def assert_only_authentic(self, player):
-        self.assertRegex(
-            player.finish(), rf"\Aflowsig-authentic, .*{self.fingerprint}.*\n"
-        )
-        self.assertNotIn("Packets", player.output)
+        self.assertRegex(player.finish(), rf"flowsig-authentic, .*{self.fingerprint}")
+        self.assertNotIn("WARNING", player.output)
 
     def assert_server_was_quiet(self):
         self.assertEqual(self.server.stop(), self.url + "\n")
@@ -147,7 +145,7 @@ class RtspTest(harness.ExampleTest):
         self.serve()
         players = [self.play(self.url, way, "other.pub") for way in ("udp", "tcp")]
         players.append(self.play(self.plain_camera()))
-        self.assert_play_nothing(players, "an unknown key|are unsigned")
+        self.assert_play_nothing(players, "WARNING.*(an unknown key|is unsigned)")
         self.assert_server_was_quiet()
 
     def test_forgeries_do_not_displace_the_players_packets(self):
@@ -181,7 +179,7 @@ class RtspTest(harness.ExampleTest):
     def test_bad_key_files_are_named(self):
         server = self.start(EXAMPLES / "rtsp-server.py", "absent.key", "--port=0")
         self.assertIn("absent.key", server.finish(1))
-        self.assertIn("absent.pub", self.play(self.serve(), key="absent.pub").finish(1))
+        self.play(self.serve(), key="absent.pub").expect("ERROR.*absent.pub")
 
 
 if __name__ == "__main__":

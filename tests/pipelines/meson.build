@@ -27,7 +27,7 @@ test_rist_env = test_pipeline_env + {
 }
 
 foreach name : ['hooks', 'metas', 'neighbours', 'players', 'postquantum', 'recordings', 'rist',
-    'roundtrip', 'rtcp', 'rtpbin', 'srtp', 'states', 'udp', 'webrtc']
+    'roundtrip', 'rtcp', 'rtpbin', 'source', 'srtp', 'states', 'udp', 'webrtc']
   test('pipeline-' + name,
     executable(name, name + '.c',
       link_with: test_network,
