@@ -20,7 +20,7 @@ enum
 
 static const gchar *const forwarded[] = { "key-file", "key", "ca-file",
   "crl-file", "expected-name", "context", "max-age", "replay-window",
-  "max-hold", "stream-timeout", "unsigned-rtcp" };
+  "max-hold", "extension-id", "stream-timeout", "unsigned-rtcp" };
 
 static void
 forward (GstElement *verifier, const gchar *name, const GValue *value)

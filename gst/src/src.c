@@ -77,7 +77,8 @@ quotes_location (GstMessage *message)
 static void
 handle_message (GstBin *bin, GstMessage *message)
 {
-  if (quotes_location (message))
+  if (quotes_location (message) ||
+      gst_flowsig_is_about_unproved_packet (message))
     gst_message_unref (message);
   else if (!gst_flowsig_track_take_message (message))
     GST_BIN_CLASS (gst_flowsig_src_parent_class)->handle_message (bin, message);

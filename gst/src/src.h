@@ -76,6 +76,8 @@ gboolean gst_flowsig_src_open_sdp (
 
 /* stream.c. Follows the "recv_rtp_src" pads of an rtpbin or an rtspsrc. */
 void gst_flowsig_src_follow_pads (GstFlowSrc *self, GstElement *receiver);
+/* A depayloader's complaint, by which a forger could stop the pipeline. */
+gboolean gst_flowsig_is_about_unproved_packet (GstMessage *message);
 
 /* outlet.c. Gives `pad` a pad of flowsrc, once it has a buffer. */
 void gst_flowsig_src_add_outlet (GstFlowSrc *self, GstFlowsigTrack *track,

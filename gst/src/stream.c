@@ -6,6 +6,7 @@
 #include "src/src.h"
 
 #define FUNNEL_PAD "flowsrc-funnel-pad"
+#define READS_UNPROVED "flowsrc-reads-unproved"
 
 /* The jitterbuffer pushes no lists, and one would have no verdict. */
 static GstPadProbeReturn
@@ -69,6 +70,8 @@ add_branch (GstFlowSrc *self, GstElement *tee, GstPadProbeCallback keep,
       NULL);
   gst_pad_add_probe (
       sink, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, clean_caps, NULL, NULL);
+  if (keep == keep_others)
+    g_object_set_data (G_OBJECT (first), READS_UNPROVED, first);
   g_object_set (last, "caps", frame_caps, NULL);
   return gst_element_link_many (tee, first, last, NULL) ? last : NULL;
 }
@@ -169,6 +172,16 @@ on_pad_removed (GstElement *receiver, GstPad *pad, GstFlowSrc *self)
 
   if (entrance)
     gst_element_release_request_pad (entrance, sink);
+}
+
+gboolean
+gst_flowsig_is_about_unproved_packet (GstMessage *message)
+{
+  GstMessageType type = GST_MESSAGE_TYPE (message);
+
+  return (type == GST_MESSAGE_ERROR || type == GST_MESSAGE_WARNING) &&
+      GST_MESSAGE_SRC (message) &&
+      g_object_get_data (G_OBJECT (GST_MESSAGE_SRC (message)), READS_UNPROVED);
 }
 
 void

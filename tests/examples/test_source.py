@@ -80,6 +80,31 @@ class CameraTest(SourceTest):
                 output = self.assert_plays(player, "packets")
                 self.assertIn("bad signature", output)
 
+    def test_other_extension_ids_trailers_and_low_overhead_modes(self):
+        for options in ("extension-id=5", "carriage=trailer", "chaining=saida"):
+            with self.subTest(options):
+                camera = self.camera(f"{PACKETS} {options}")
+                self.assert_plays_quietly(self.receive(f"rtspt://{camera}"), "packets")
+
+    def test_a_certificate_in_the_stream(self):
+        for line in (
+            "-x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
+            "-key cam.key -subj /CN=door -CA ca.crt -CAkey ca.key -out cam.crt "
+            "-addext basicConstraints=CA:false",
+        ):
+            self.start("openssl", "req", *line.split()).finish()
+        certified = "certificate-file=cam.crt"
+        for proofs, track in {
+            "packets": f"{PACKETS} {certified}",
+            "frames": f"{VIDEO} ! {FRAME_SIGNER} {certified} ! {PAY}",
+        }.items():
+            with self.subTest(proofs):
+                player = self.record(
+                    *("-m", "flowsrc", f"uri=rtsp://{self.camera(track)}"),
+                    rest=f"ca-file=ca.crt expected-name=door ! decodebin ! {SCREEN}",
+                )
+                self.assert_plays_quietly(player, proofs)
+
     def test_frame_proofs(self):
         camera = self.camera(f"{VIDEO} ! {FRAME_SIGNER} ! {PAY}")
         self.assert_plays_quietly(self.receive(f"rtsp://{camera}"), "frames")

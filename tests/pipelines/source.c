@@ -9,10 +9,13 @@
 #define N_FRAMES_TEXT G_STRINGIFY (N_FRAMES)
 #define PICTURES                                               \
   "videotestsrc is-live=true num-buffers=" N_FRAMES_TEXT " ! " \
-  "video/x-raw,format=I420,width=64,height=64 ! "
+  "video/x-raw,format=I420,width=64,height=64,framerate=100/1 ! "
 #define SOUND                                                                 \
   "audiotestsrc is-live=true samplesperbuffer=960 num-buffers=" N_FRAMES_TEXT \
   " ! "
+#define G711                                                                 \
+  "audiotestsrc is-live=true samplesperbuffer=80 num-buffers=" N_FRAMES_TEXT \
+  " ! audio/x-raw,rate=8000 ! alawenc"
 #define H264                                       \
   PICTURES "x264enc tune=zerolatency threads=1 ! " \
            "video/x-h264,stream-format=byte-stream"
@@ -203,31 +206,32 @@ assert_ends_empty (Receiver *receiver, const gchar *warning)
       test_pipeline_get (receiver->pipeline, "source")->numsrcpads, 0);
 }
 
+/* Those that have room for frame proofs come first. */
+#define N_CODECS_WITH_ROOM 5
+
 static const struct
 {
   const gchar *encoder;
   const gchar *payloader;
   const gchar *media;
-  gboolean has_room;
 } codecs[] = {
-  { H264, H264_PAY, H264_MEDIA, TRUE },
+  { H264, H264_PAY, H264_MEDIA },
   { PICTURES "x265enc tune=zerolatency speed-preset=ultrafast "
              "option-string=log-level=none:pools=none",
-      "rtph265pay", "video %d RTP/AVP 96\na=rtpmap:96 H265/90000", TRUE },
+      "rtph265pay", "video %d RTP/AVP 96\na=rtpmap:96 H265/90000" },
   { PICTURES "vp8enc deadline=1", "rtpvp8pay",
-      "video %d RTP/AVP 96\na=rtpmap:96 VP8/90000", TRUE },
+      "video %d RTP/AVP 96\na=rtpmap:96 VP8/90000" },
   { SOUND "opusenc", "rtpopuspay",
-      "audio %d RTP/AVP 96\na=rtpmap:96 opus/48000/2", TRUE },
+      "audio %d RTP/AVP 96\na=rtpmap:96 opus/48000/2" },
   { SOUND "audio/x-raw,rate=48000,channels=1 ! avenc_aac", "rtpmp4gpay",
       "audio %d RTP/AVP 96\na=rtpmap:96 MPEG4-GENERIC/48000/1\na=fmtp:96 "
-      "mode=AAC-hbr;sizelength=13;indexlength=3;indexdeltalength=3;config=1188",
-      TRUE },
-  { PICTURES "jpegenc", "rtpjpegpay", "video %d RTP/AVP 26", FALSE },
-  { SOUND "audio/x-raw,rate=8000 ! alawenc", "rtppcmapay", "audio %d RTP/AVP 8",
-      FALSE },
+      "mode=AAC-hbr;sizelength=13;indexlength=3;indexdeltalength=3;config="
+      "1188" },
+  { PICTURES "jpegenc", "rtpjpegpay", "video %d RTP/AVP 26" },
+  { G711, "rtppcmapay", "audio %d RTP/AVP 8" },
   /* Nothing depayloads it, so it leaves as RTP. */
   { PICTURES "jpegenc", "rtpjpegpay pt=96 mtu=9000",
-      "application %d RTP/AVP 96\na=rtpmap:96 X-OTHER/90000", FALSE },
+      "application %d RTP/AVP 96\na=rtpmap:96 X-OTHER/90000" },
 };
 
 static gchar *
@@ -250,7 +254,7 @@ GST_START_TEST (test_only_what_is_signed_passes)
   assert_ends_empty (&of_plain, "Track 0 is unsigned");
   transmit (&of_packets, packets, NULL);
   g_assert_cmpuint (finish (&of_packets), >=, N_FRAMES - 2);
-  if (!codecs[__i__].has_room)
+  if (__i__ >= N_CODECS_WITH_ROOM)
     return;
   transmit (&of_frames, frames, NULL);
   /* Opus gains its two headers. */
@@ -259,6 +263,33 @@ GST_START_TEST (test_only_what_is_signed_passes)
   assert_equals_uint64 (
       test_pipeline_stat (of_frames.pipeline, "source", "verified"),
       of_packets.frames->packets->len);
+}
+GST_END_TEST
+
+/* Among them are kinds of packet that a depayloader reports as errors. */
+GST_START_TEST (test_junk_that_comes_first_stops_nothing)
+{
+  g_autofree gchar *line = describe (__i__, "identity", TEST_SIGN);
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  g_auto (Receiver) receiver = receive (codecs[__i__].media, "");
+  guint8 junk[64] = { 0x80, [11] = 1 };
+
+  for (guint i = 0; i <= G_MAXUINT8; i++) {
+    for (gsize at = 13; at < sizeof junk; at++)
+      junk[at] = (guint8) g_rand_int (random);
+    junk[1] = (i % 32 == 31 ? 99 : 96) | (i % 3 ? 0x80 : 0);
+    junk[3] = junk[7] = junk[12] = (guint8) i;
+    send_to (
+        &receiver, 0, junk, (gsize) g_rand_int_range (random, 12, sizeof junk));
+  }
+  /* By the time that this is recorded, the gate opens. */
+  transmit (&receiver,
+      "videotestsrc is-live=true num-buffers=8 ! "
+      "video/x-raw,width=16,height=16 ! rtpvrawpay ssrc=2 pt=99",
+      NULL);
+  transmit (&receiver, line, NULL);
+  test_tap_wait (receiver.frames, N_FRAMES - 2);
+  finish (&receiver);
 }
 GST_END_TEST
 
@@ -356,8 +387,7 @@ GST_START_TEST (test_pads_appear_one_at_a_time)
 {
   Crowd crowd = { 0 };
   g_autoptr (GPtrArray) video = record (SIGNED_H264);
-  g_autoptr (GPtrArray) sound = record (
-      SOUND "audio/x-raw,rate=8000 ! alawenc ! rtppcmapay ! " TEST_SIGN);
+  g_autoptr (GPtrArray) sound = record (G711 " ! rtppcmapay ! " TEST_SIGN);
   g_auto (Receiver) receiver =
       receive ("video %d RTP/AVP 96 8\na=rtpmap:96 H264/90000", "");
   GstElement *source = test_pipeline_get (receiver.pipeline, "source");
@@ -419,9 +449,9 @@ GST_START_TEST (test_frames_pass_once_whatever_their_ssrc)
     if (i == 2)
       test_tap_wait (receiver.frames, N_FRAMES);
   }
+  while (test_pipeline_stat (receiver.pipeline, "source", "replayed") == 0)
+    g_thread_yield ();
   assert_equals_int (finish (&receiver), N_FRAMES);
-  g_assert_cmpuint (
-      test_pipeline_stat (receiver.pipeline, "source", "replayed"), >, 0);
 }
 GST_END_TEST
 
@@ -432,6 +462,7 @@ GST_START_TEST (test_a_sender_who_restarts_keeps_its_pad)
   transmit (&receiver, SIGNED_H264, NULL);
   test_tap_wait (receiver.frames, N_FRAMES);
   transmit (&receiver, H264 " ! rtph264pay mtu=200 ssrc=8 ! " TEST_SIGN, NULL);
+  test_tap_wait (receiver.frames, 2 * N_FRAMES);
   assert_equals_int (finish (&receiver), 2 * N_FRAMES);
 }
 GST_END_TEST
@@ -642,6 +673,7 @@ add_tests (TCase *tests)
 {
   test_require_elements ("x264enc x265enc vp8enc opusenc avenc_aac jpegenc");
   ADD_LOOP (test_only_what_is_signed_passes, G_N_ELEMENTS (codecs));
+  ADD_LOOP (test_junk_that_comes_first_stops_nothing, N_CODECS_WITH_ROOM);
   ADD_LOOP (test_a_racing_forger_changes_nothing, G_N_ELEMENTS (forgers));
   tcase_add_test (
       tests, test_forgers_who_come_first_do_not_shut_the_sender_out);
