@@ -194,8 +194,9 @@ flowsig_packet_get_certificate_problem (const FlowsigPacket *packet)
  * flowsig_packet_get_certificate_fault:
  * @packet: a packet whose key is unknown
  *
- * The packet's signature is not checked, so anyone may have made it. The fault
- * is that of flowsig_packet_get_refused_key(), and not of the packet's SSRC.
+ * Tells why the certificate behind an unknown key was refused. The packet's
+ * signature is not checked, so anyone may have made it. The fault is that of
+ * flowsig_packet_get_refused_key(), and not of the packet's SSRC.
  *
  * Returns: the kind of flowsig_packet_get_certificate_problem()
  */
@@ -209,8 +210,8 @@ flowsig_packet_get_certificate_fault (const FlowsigPacket *packet)
  * flowsig_packet_get_refused_key:
  * @packet: a packet whose key is unknown
  *
- * The key has the packet's key hint, and its name is the certificate's. Nothing
- * shows that it signed the packet.
+ * Tells whose certificate was refused. The key has the packet's key hint, and
+ * its name is the certificate's. Nothing shows that it signed the packet.
  *
  * Returns: (transfer none) (nullable): the key of the refused certificate, if
  *   that is in the keyring or a trusted issuer made it

@@ -55,7 +55,7 @@ site_set_up (void)
 {
   fleet = test_fleet ();
   site_set_time (0);
-  folder = g_dir_make_tmp ("flowsig-XXXXXX", NULL);
+  folder = test_folder_new ();
   assert_equals_int (g_chdir (folder), 0);
   site_replace ("cam.key", test_cert_private_pem (fleet->gate), NULL);
   site_replace ("cam.crt", PEM (fleet->gate, fleet->site), NULL);
