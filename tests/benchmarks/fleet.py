@@ -87,7 +87,9 @@ def measure(title, ca, addresses, cameras):
     for name, count in gain.items():
         if name.startswith("as ") and count:
             print(f"     {count:.0f} dropped {name}")
-    return gain["flowsig_dropped_total"] == 0 and last["flowsig_up"] == CAMERAS
+    # The RTSP server's sender reports are unsigned.
+    lost = gain["flowsig_dropped_total"] - gain["as unsigned"]
+    return lost == 0 and last["flowsig_up"] == CAMERAS
 
 
 def main():
