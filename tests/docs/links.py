@@ -78,6 +78,12 @@ class Links(unittest.TestCase):
         ]
         self.assertEqual(broken, [])
 
+    def test_commands_name_real_files(self):
+        for page in PAGES:
+            text = page.read_text("utf-8")
+            for name in re.findall(r"(?<![\w/])(?:examples|scripts)/[\w./-]*\w", text):
+                self.assertTrue((ROOT / name).exists(), f"{page}: {name}")
+
     def test_an_anchor_names_one_heading(self):
         for page in PAGES:
             names = anchors(page)

@@ -2,9 +2,10 @@ evidence_tests = pcap_dep.found() ? ['evidence'] : []
 group_tests = have_group_elements ? ['call', 'conference'] : []
 
 media_tests = avformat_dep.found() and json_dep.found() ? ['mediamtx', 'publishing'] : []
+guide_tests = pcap_dep.found() and avformat_dep.found() ? ['guides'] : []
 
 foreach name : (['fleet', 'janus', 'multicast', 'recipes', 'rtsp', 'source', 'transports', 'viewer']
-    + evidence_tests + group_tests + media_tests)
+    + evidence_tests + group_tests + guide_tests + media_tests)
   test('example-' + name, python,
     args: ['-B', files('test_' + name + '.py')],
     env: {

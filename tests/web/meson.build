@@ -14,12 +14,19 @@ web_env = frame_env + {
   'FLOWSIG_PLUGIN': plugin.full_path(),
 }
 
-foreach name : ['agreement', 'demo', 'library', 'live', 'page', 'verifier']
+# The guide's gst-launch-1.0 must find the plugin, as in the examples.
+guide_env = web_env + {
+  'GIO_USE_PROXY_RESOLVER': 'dummy',
+  'GST_PLUGIN_PATH_1_0': plugin_build_dir,
+  'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
+}
+
+foreach name : ['agreement', 'demo', 'guide', 'library', 'live', 'page', 'verifier']
   # A browser that is short of time drops pictures and sound.
-  is_live = name in ['demo', 'live', 'page']
+  is_live = name in ['demo', 'guide', 'live', 'page']
   test('web-' + name, web_python,
     args: ['-B', files('test_' + name + '.py')],
-    env: web_env,
+    env: name == 'guide' ? guide_env : web_env,
     depends: [frame_programs, web],
     suite: 'web',
     is_parallel: not is_live,

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""docs/guides/browser.md does what it says."""
+
+import subprocess
+import sys
+
+import browser
+
+sys.path.append(str(browser.ROOT / "tests/examples"))
+from guide import GuideTest, as_pattern
+
+# All that a viewer can read in the player.
+WORDS = """[...document.querySelector('flowsig-player').shadowRoot.children]
+    .map((part) => part.checkVisibility() ? part.innerText : '').join(' ')"""
+
+
+class Guide(GuideTest):
+    def await_state(self, state):
+        browser.shared().wait(
+            f"document.querySelector('flowsig-player').status?.state === '{state}'"
+        )
+
+    def shows(self, state):
+        self.await_state(state)
+        words = browser.shared().run(f"return {WORDS}")
+        self.assertRegex(words, as_pattern(self.take("text")))
+
+    def test_the_guide(self):
+        self.follow("docs/guides/browser.md")
+        server = self.says(self.type("mediamtx.yml"))
+        self.type("flowsig keygen cam").finish()
+        camera = self.type("key-file=cam.key")
+        self.says(server)
+
+        self.type("http.server").expect("Serving HTTP")
+        browser.shared().get("http://127.0.0.1:8080/")
+        self.shows("verified")
+        browser.shared().wait(
+            "document.querySelector('flowsig-player').stats.audio.passed > 0"
+        )
+
+        impostor = self.type("impostor")
+        self.shows("refused")
+        impostor.stop()
+        camera.stop()
+        self.shell(camera.script)
+        self.await_state("verified")
+        self.done()
+
+
+if __name__ == "__main__":
+    if subprocess.call(["gst-inspect-1.0", "--exists", "rtspclientsink"]):
+        print("Skipped: needs rtspclientsink")
+        sys.exit(browser.EXIT_SKIPPED)
+    browser.main("mediamtx")
