@@ -258,6 +258,15 @@ class Certificates(unittest.TestCase):
         run("openssl", *line.split())
         self.decide(["cam"], ca="bundle")
 
+    def test_a_signed_message_is_no_bundle(self):
+        issue("other", None, CA)
+        issue("cam", "root", key="cam.key")
+        line = "cms -sign -in other.crt -signer root.crt -inkey root.key -outform PEM"
+        run("openssl", *line.split(), "-out", "message.pem")
+        text = Path("other.crt").read_text() + Path("message.pem").read_text()
+        Path("both.crt").write_text(text)
+        self.decide(["cam"], "trusted issuer", ca="both")
+
     def test_kinds_of_issuer(self):
         for kind in ("rsa:2048", "ed25519", "ec -pkeyopt group:P-384"):
             issue("middle", "root", CA, kind=kind)
@@ -333,6 +342,19 @@ class Certificates(unittest.TestCase):
                     "problem"
                 ],
             )
+
+    def test_an_expired_path_gives_no_name(self):
+        limited = f"{CA}\nnameConstraints=permitted;DNS:.a.example"
+        issue("old", "root", CA, "middle", options="-days 1")
+        issue("new", "root", limited, "middle", "old.key")
+        issue("cam", "old", key="cam.key", options="-subj /serialNumber=AC01")
+        Path("both.crt").write_text(
+            Path("old.crt").read_text() + Path("new.crt").read_text()
+        )
+        signed = sign("cam")
+        for days, name in (0, "AC01"), (3, None):
+            frame = push({"ca": "both.crt", "maxAge": 0}, *signed, days * DAY_MS)[0]
+            self.assertEqual(frame["signed"]["signer"].get("name"), name)
 
     def test_a_failed_frame_cannot_rename_the_camera(self):
         issue("cam", "root", subject="door", key="cam.key")

@@ -35,11 +35,21 @@ export interface Certificate {
   usage: number | undefined;
   suitsDevices: boolean;
   constraints: asn.NameConstraints | undefined;
+  /** False if reading them lost something, as it does of a mask like 255.0.255.0. */
+  hasExactConstraints: boolean;
   isUnderstood: boolean;
 }
 
 function isText(name: string): boolean {
   return name !== "" && !name.includes("\0");
+}
+
+function isEncodedAs(value: unknown, der: ArrayBuffer): boolean {
+  try {
+    return hex(new Uint8Array(AsnConvert.serialize(value))) === hex(new Uint8Array(der));
+  } catch {
+    return false;
+  }
 }
 
 /** Throws if it is none. */
@@ -59,6 +69,7 @@ export function readCertificate(der: Bytes): Certificate {
   const dnsNames = alternatives.flatMap(({ dNSName }) => dNSName ?? []);
   const hosts = dnsNames.length > 0 ? dnsNames : x509.subjectName.getField("CN");
   const purposes = read(asn.id_ce_extKeyUsage, asn.ExtendedKeyUsage);
+  const constraints = read(asn.id_ce_nameConstraints, asn.NameConstraints);
   return {
     x509,
     id: hex(new Uint8Array(parsed.tbsCertificateRaw ?? der)),
@@ -69,7 +80,11 @@ export function readCertificate(der: Bytes): Certificate {
     basic: read(asn.id_ce_basicConstraints, asn.BasicConstraints),
     usage: read(asn.id_ce_keyUsage, asn.KeyUsage)?.toNumber(),
     suitsDevices: purposes?.some((purpose) => DEVICE_USAGES.includes(purpose)) ?? true,
-    constraints: read(asn.id_ce_nameConstraints, asn.NameConstraints),
+    constraints,
+    hasExactConstraints: extensions.every(
+      ({ extnID, extnValue }) =>
+        extnID !== asn.id_ce_nameConstraints || isEncodedAs(constraints, extnValue.buffer),
+    ),
     isUnderstood: extensions.every(
       ({ critical, extnID }) => !critical || UNDERSTOOD.includes(extnID),
     ),

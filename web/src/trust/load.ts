@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 // Reads the keys and certificates that the page trusts. Its errors are for whoever gave them.
-import "@abraham/reflection";
+import {
+  type CertificateChoices,
+  ContentInfo,
+  id_signedData,
+  SignedData,
+} from "@peculiar/asn1-cms";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import { SubjectPublicKeyInfo } from "@peculiar/asn1-x509";
-import { X509Certificates } from "@peculiar/x509";
 import type { Bytes } from "../bytes.js";
 import type { KeySource } from "../types.js";
 import { type Certificate, readCertificate } from "./certificate.js";
@@ -26,34 +30,45 @@ function readItem(der: Bytes): Item {
   }
 }
 
-/** A PKCS#7 bundle holds several. */
+/** Only a PKCS#7 message that nobody has signed is a bundle of certificates. */
+function readBundle(der: Bytes): Item[] {
+  const { contentType, content } = AsnConvert.parse(der, ContentInfo);
+  if (contentType !== id_signedData) return [];
+  const { certificates, signerInfos } = AsnConvert.parse(content, SignedData);
+  if (signerInfos.length > 0) return [];
+  return Array.from<CertificateChoices>(certificates ?? []).flatMap(({ certificate }) =>
+    certificate ? readItem(new Uint8Array(AsnConvert.serialize(certificate))) : [],
+  );
+}
+
 function readDer(der: Bytes): Item[] {
   try {
     return [readItem(der)];
-  } catch (cause) {
-    const bundle = Array.from(new X509Certificates(der));
-    if (bundle.length === 0) throw cause;
-    return bundle.map(({ rawData }) => readItem(new Uint8Array(rawData)));
+  } catch {
+    return readBundle(der);
   }
+}
+
+function readPem(text: string): Item[] {
+  const blocks = text.matchAll(
+    /-----BEGIN (?:PUBLIC KEY|CERTIFICATE|PKCS7|CMS)-----([^-]*)(-----END)?/g,
+  );
+  return Array.from(blocks, ([, base64 = "", end]) =>
+    readDer(Uint8Array.from(atob(end ? base64 : ""), (character) => character.charCodeAt(0))),
+  ).flat();
 }
 
 export function readItems(source: KeySource): Item[] {
   if (source.length > MAX_SOURCE_SIZE) throw new Error(`This is too large for a key. ${CURE}`);
   let items: Item[];
   try {
-    if (typeof source !== "string") return readDer(source);
-    const blocks = source.matchAll(
-      /-----BEGIN (?:PUBLIC KEY|CERTIFICATE|PKCS7|CMS)-----([^-]*)(-----END)?/g,
-    );
-    items = Array.from(blocks, ([, base64 = "", end]) =>
-      readDer(Uint8Array.from(atob(end ? base64 : ""), (character) => character.charCodeAt(0))),
-    ).flat();
+    items = typeof source === "string" ? readPem(source) : readDer(source);
   } catch (cause) {
     throw new Error(`This is damaged, or is no public key or certificate. ${CURE}`, { cause });
   }
   if (items.length > 0) return items;
   throw new Error(
-    source.includes("PRIVATE KEY-----")
+    typeof source === "string" && source.includes("PRIVATE KEY-----")
       ? "This is a private key, which should stay with the sender. Give its public key or certificate."
       : `This holds no public key or certificate. ${CURE}`,
   );

@@ -94,12 +94,13 @@ export function checkConstraints(sender: Certificate, issuer: Certificate): stri
   ].some(({ base }) => base.dNSName === undefined && base.iPAddress === undefined);
   if (isUnchecked) return "its issuer has a kind of name constraint that is not supported here";
 
-  const hosts = listHosts(sender);
   const addresses = [
-    ...hosts.flatMap((host) => readAddress(host) ?? []),
+    ...listHosts(sender).flatMap((host) => readAddress(host) ?? []),
     ...sender.addresses.map((address) => readBits(address) ?? ""),
   ];
-  return hosts.every((host) => isAllowed(host, getLimits(issuer, "dNSName"), isUnder)) &&
+  if (addresses.length > 0 && !issuer.hasExactConstraints)
+    return "its issuer's name constraints have a form that is not supported here";
+  return sender.hosts.every((host) => isAllowed(host, getLimits(issuer, "dNSName"), isUnder)) &&
     addresses.every((address) => isAllowed(address, getLimits(issuer, "iPAddress"), isWithin))
     ? undefined
     : FORBIDDEN;

@@ -23,7 +23,8 @@ import { Pieces, readChain } from "./pieces.js";
 interface Certified {
   key: Key;
   paths: Path[];
-  name: string | undefined;
+  /** One for each path, whose issuers may allow other names. */
+  names: (string | undefined)[];
   /** Anyone can send a chain, so its name counts only once an authentic proof has begun it. This
    * is that proof's time, or 0 if it was another key's, which announced its next. */
   sentAt?: number;
@@ -131,13 +132,13 @@ export class Trust {
       if (fault) problem = fault;
       else paths.push(path);
     }
-    if (!paths[0]) return problem;
-    const name = await findName(paths[0], this.policy);
+    if (paths.length === 0) return problem;
+    const names = await Promise.all(paths.map((path) => findName(path, this.policy)));
     const key = await importKey(sender.publicKey);
     if (!key) return BAD_KEY;
 
     const id = paths.map((path) => path.map((each) => each.id).join()).join(" ");
-    const certified = this.#certified.get(id) ?? { key, paths, name };
+    const certified = this.#certified.get(id) ?? { key, paths, names };
     this.#certified.set(id, certified);
     return certified;
   }
@@ -174,10 +175,10 @@ export class Trust {
 
     const named = this.#findCertified(key.id, time).filter(({ sentAt }) => sentAt !== undefined);
     const [latest] = named.sort((a, b) => (b.sentAt ?? 0) - (a.sentAt ?? 0));
-    const { name } =
-      latest ??
-      this.#pinned.find((pin) => pin.name && pin.key.id === key.id && !this.#refused.has(key.id)) ??
-      {};
+    const name = latest
+      ? latest.names[latest.paths.findIndex((path) => !checkDates(path, time))]
+      : this.#pinned.find((pin) => pin.name && pin.key.id === key.id && !this.#refused.has(key.id))
+          ?.name;
     return { fingerprint: key.id, scheme: key.scheme, name };
   }
 }
