@@ -10,6 +10,32 @@
 
 #define NONE_HERE "there is no %s here; give one in PEM or DER form"
 
+void
+flowsig_chain_free (FlowsigChain *chain)
+{
+  sk_X509_pop_free (chain, X509_free);
+}
+
+FlowsigChain *
+flowsig_chain_decode (GBytes *der)
+{
+  g_autoptr (FlowsigChain) chain = sk_X509_new_null ();
+  gsize size;
+  const guint8 *cursor = g_bytes_get_data (der, &size);
+
+  if (!chain || size == 0)
+    return NULL;
+  for (const guint8 *end = cursor + size; cursor < end;) {
+    g_autoptr (X509) certificate = d2i_X509 (NULL, &cursor, end - cursor);
+
+    if (!certificate || sk_X509_num (chain) == FLOWSIG_MAX_CHAIN_LENGTH ||
+        !sk_X509_push (chain, certificate))
+      return NULL;
+    certificate = NULL;
+  }
+  return g_steal_pointer (&chain);
+}
+
 FlowsigKey *
 flowsig_key_from_certificate (X509 *certificate, GError **error)
 {

@@ -8,6 +8,15 @@
 #define FLOWSIG_MAX_CHAIN_SIZE 8192
 #define FLOWSIG_MAX_CHAIN_LENGTH 8
 
+/* The sender's certificate, and then any others. */
+typedef STACK_OF (X509) FlowsigChain;
+
+/* From a stream's pieces. NULL unless it is DER certificates alone, and not too
+ * many. */
+FlowsigChain *flowsig_chain_decode (GBytes *der);
+void flowsig_chain_free (FlowsigChain *chain);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FlowsigChain, flowsig_chain_free)
+
 /* The certificate's key, with its name. Nothing else is checked. */
 FlowsigKey *flowsig_key_from_certificate (X509 *certificate, GError **error);
 

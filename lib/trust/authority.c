@@ -10,15 +10,6 @@
 /* 112 bits: no SHA-1, and no RSA under 2,048 bits. */
 #define SECURITY_LEVEL 2
 
-typedef STACK_OF (X509) Certificates;
-
-static void
-certificates_free (Certificates *certificates)
-{
-  sk_X509_pop_free (certificates, X509_free);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (Certificates, certificates_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (X509_STORE_CTX, X509_STORE_CTX_free)
 
 struct _FlowsigAuthority
@@ -171,27 +162,6 @@ flowsig_authority_uses_signed_time (const FlowsigAuthority *authority)
   return authority->at_signed_time;
 }
 
-static Certificates *
-decode_chain (GBytes *chain)
-{
-  g_autoptr (Certificates) certificates = sk_X509_new_null ();
-  gsize size;
-  const guint8 *cursor = g_bytes_get_data (chain, &size);
-
-  if (!certificates || size == 0)
-    return NULL;
-  for (const guint8 *end = cursor + size; cursor < end;) {
-    g_autoptr (X509) certificate = d2i_X509 (NULL, &cursor, end - cursor);
-
-    if (!certificate ||
-        sk_X509_num (certificates) == FLOWSIG_MAX_CHAIN_LENGTH ||
-        !sk_X509_push (certificates, certificate))
-      return NULL;
-    certificate = NULL;
-  }
-  return g_steal_pointer (&certificates);
-}
-
 /* The answer can change at `date`, and in the second after it. */
 static void
 narrow (FlowsigSpan *span, gint64 date, gint64 now)
@@ -213,7 +183,7 @@ narrow_twice (
 /* Any issuer's dates count, since they decide which path OpenSSL takes. */
 static void
 narrow_by_all (FlowsigSpan *span, const FlowsigAuthority *authority,
-    const Certificates *sent, gint64 now)
+    const FlowsigChain *sent, gint64 now)
 {
   for (gint i = 0; i < sk_X509_num (sent); i++)
     narrow_twice (span, X509_get0_notBefore (sk_X509_value (sent, i)),
@@ -269,7 +239,7 @@ flowsig_path_check (
 
 /* Leaves out the signatures, because an ECDSA one has a valid twin. */
 static gboolean
-identify_path (const Certificates *verified, guint8 *path)
+identify_path (const FlowsigChain *verified, guint8 *path)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   gsize digest_size = FLOWSIG_DIGEST_SIZE;
@@ -292,7 +262,7 @@ identify_path (const Certificates *verified, guint8 *path)
 /* Fills `path` with borrowed X509s, or says why OpenSSL refuses the chain. */
 static const gchar *
 verify (const FlowsigAuthority *authority, X509_STORE_CTX *ctx,
-    Certificates *certificates, gint64 now, Check *check, GPtrArray *path)
+    FlowsigChain *certificates, gint64 now, Check *check, GPtrArray *path)
 {
   if (!ctx || !authority->store ||
       X509_STORE_CTX_init (ctx, authority->store,
@@ -310,7 +280,7 @@ verify (const FlowsigAuthority *authority, X509_STORE_CTX *ctx,
     return X509_verify_cert_error_string (cause);
   }
 
-  const Certificates *verified = X509_STORE_CTX_get0_chain (ctx);
+  const FlowsigChain *verified = X509_STORE_CTX_get0_chain (ctx);
   for (gint i = 0; i < sk_X509_num (verified); i++)
     g_ptr_array_add (path, sk_X509_value (verified, i));
   return NULL;
@@ -338,7 +308,7 @@ refuse (FlowsigProblem *problem, const gchar *text)
 
 static FlowsigKey *
 check_certificates (const FlowsigAuthority *authority,
-    Certificates *certificates, gint64 now, FlowsigApproval *approval,
+    FlowsigChain *certificates, gint64 now, FlowsigApproval *approval,
     FlowsigProblem *problem)
 {
   g_autoptr (X509_STORE_CTX) ctx = X509_STORE_CTX_new ();
@@ -386,7 +356,7 @@ FlowsigKey *
 flowsig_authority_check (const FlowsigAuthority *authority, GBytes *chain,
     gint64 time, FlowsigApproval *approval, FlowsigProblem *problem)
 {
-  g_autoptr (Certificates) certificates = decode_chain (chain);
+  g_autoptr (FlowsigChain) certificates = flowsig_chain_decode (chain);
   FlowsigKey *key = NULL;
 
   *approval = (FlowsigApproval){ { G_MININT64, G_MAXINT64 } };

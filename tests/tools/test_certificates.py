@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """What the command says of certificates, in files and in captures."""
 
+import hashlib
 import json
 import time
 import unittest
@@ -79,6 +80,25 @@ class Certificates(RecordingTest):
         result = self.run_flowsig("inspect", "yard.crt")
         self.assertEqual(result.returncode, EXIT_UNUSABLE)
         self.assertIn("name:        yard\n", result.stdout)
+
+    def test_a_large_key_gets_its_fingerprint_unchecked(self):
+        self.openssl(
+            "req -x509 -newkey rsa:2048 -noenc -subj /CN=r -keyout r -out r.crt"
+        )
+        (file,) = json.loads(self.succeed("inspect", "--json", "r.crt"))["files"]
+        self.assertEqual(
+            file["certificates"][0]["fingerprint"], file["keys"][0]["fingerprint"]
+        )
+        # An even exponent, which any check would refuse.
+        der = self.openssl("pkey -in r -pubout -outform DER")[:-1] + b"\x02"
+        (self.folder / "even.der").write_bytes(der)
+        (self.folder / "ca.ext").write_text("basicConstraints=CA:TRUE,pathlen:0\n")
+        self.openssl(
+            "x509 -new -key ca.key -force_pubkey even.der -subj /CN=even "
+            "-extfile ca.ext -out even.crt"
+        )
+        (found,) = self.certificates("even.crt")
+        self.assertEqual(found["fingerprint"], hashlib.sha256(der).hexdigest())
 
     def test_an_expired_one_is_marked(self):
         self.openssl("req -new -key cam.key -subj /CN=old -out old.csr")

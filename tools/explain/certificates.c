@@ -10,6 +10,8 @@
 /* Both count from the first proof. */
 #define SEARCH_TIME (10 * G_TIME_SPAN_SECOND)
 #define SEARCH_PACKETS 100000
+/* In DER. Any key on a curve is smaller. */
+#define LARGE_KEY_SIZE 256
 
 typedef struct
 {
@@ -17,8 +19,7 @@ typedef struct
   gchar *subject, *issuer;
   gchar *not_before, *not_after;
   gboolean has_expired, is_early;
-  /* NULL if it is of no use for signing streams. */
-  FlowsigKey *key;
+  gchar *fingerprint;
 } Facts;
 
 static gchar *
@@ -47,6 +48,28 @@ date_to_text (const ASN1_TIME *date)
       at.tm_mon + 1, at.tm_mday, at.tm_hour, at.tm_min, at.tm_sec);
 }
 
+/* NULL if the key is of no use for signing streams. Finding that out can take a
+ * second for a large one, and anyone can send thousands, so those all get one.
+ */
+static gchar *
+find_fingerprint (X509 *certificate)
+{
+  const EVP_PKEY *pkey = X509_get0_pubkey (certificate);
+  guint8 *der = NULL;
+  gint size = pkey ? i2d_PUBKEY (pkey, &der)
+                   : i2d_X509_PUBKEY (X509_get_X509_PUBKEY (certificate), &der);
+  gchar *unchecked = size >= LARGE_KEY_SIZE
+      ? g_compute_checksum_for_data (G_CHECKSUM_SHA256, der, (gsize) size)
+      : NULL;
+
+  OPENSSL_free (der);
+  if (unchecked)
+    return unchecked;
+
+  g_autoptr (FlowsigKey) key = flowsig_key_from_certificate (certificate, NULL);
+  return key ? g_strdup (flowsig_key_get_fingerprint (key)) : NULL;
+}
+
 static Facts
 facts_of (X509 *certificate)
 {
@@ -58,8 +81,7 @@ facts_of (X509 *certificate)
     name_to_text (X509_get_subject_name (certificate)),
     name_to_text (X509_get_issuer_name (certificate)), date_to_text (from),
     date_to_text (until), now >= flowsig_date_read (until),
-    now < flowsig_date_read (from),
-    flowsig_key_from_certificate (certificate, NULL) };
+    now < flowsig_date_read (from), find_fingerprint (certificate) };
 }
 
 static void
@@ -70,7 +92,7 @@ facts_clear (Facts *facts)
   g_free (facts->issuer);
   g_free (facts->not_before);
   g_free (facts->not_after);
-  g_clear_pointer (&facts->key, flowsig_key_unref);
+  g_free (facts->fingerprint);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Facts, facts_clear)
 
@@ -94,9 +116,8 @@ explain_certificates (const GPtrArray *certificates)
     print_line ("    expires:     %s%s",
         facts.not_after ? facts.not_after : "unreadable",
         facts.has_expired ? " (expired)" : "");
-    if (facts.key)
-      print_line (
-          "    for key:     %s", flowsig_key_get_fingerprint (facts.key));
+    if (facts.fingerprint)
+      print_line ("    for key:     %s", facts.fingerprint);
   }
 }
 
@@ -123,8 +144,7 @@ explain_certificates_in_json (JsonBuilder *json, const GPtrArray *certificates)
     json_add_flag (json, "expired", facts.has_expired);
     json_add_flag (
         json, "ca", flowsig_certificate_is_ca (certificates->pdata[i]));
-    json_add_text (json, "fingerprint",
-        facts.key ? flowsig_key_get_fingerprint (facts.key) : NULL);
+    json_add_text (json, "fingerprint", facts.fingerprint);
     json_builder_end_object (json);
   }
   json_builder_end_array (json);
@@ -197,19 +217,16 @@ chains_list_certificates (const Chains *chains)
       g_ptr_array_new_with_free_func ((GDestroyNotify) X509_free);
 
   for (guint i = 0; i < chains->n_chains; i++) {
-    g_autoptr (GBytes) chain =
+    g_autoptr (GBytes) der =
         flowsig_piece_pool_join (chains->pieces, chains->first_ids[i], NULL);
-    g_autoptr (GPtrArray) items =
-        chain ? flowsig_items_parse (chain, NULL) : NULL;
+    g_autoptr (FlowsigChain) chain = der ? flowsig_chain_decode (der) : NULL;
 
-    for (guint j = 0; items && j < MIN (items->len, FLOWSIG_MAX_CHAIN_LENGTH);
-         j++) {
-      FlowsigItem *item = items->pdata[j];
+    while (sk_X509_num (chain) > 0) {
+      g_autoptr (X509) certificate = sk_X509_shift (chain);
 
-      if (item->certificate &&
-          !g_ptr_array_find_with_equal_func (
-              found, item->certificate, is_same_certificate, NULL))
-        g_ptr_array_add (found, g_steal_pointer (&item->certificate));
+      if (!g_ptr_array_find_with_equal_func (
+              found, certificate, is_same_certificate, NULL))
+        g_ptr_array_add (found, g_steal_pointer (&certificate));
     }
   }
   ERR_clear_error ();
