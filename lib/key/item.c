@@ -4,8 +4,13 @@
 #include "base/error.h"
 #include "key/file.h"
 
+#include <openssl/cms.h>
+
 #define DER_SEQUENCE 0x30
 #define BER_INDEFINITE 0x01
+#define NO_BUNDLE "this is a PKCS#7 message or an empty bundle"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CMS_ContentInfo, CMS_ContentInfo_free)
 
 static void
 item_free (gpointer data)
@@ -85,27 +90,30 @@ append_item (GPtrArray *items, FlowsigItemKind kind)
   return item;
 }
 
-/* A PKCS#7 bundle is only a wrapper, and any signature on it is ignored. */
+/* Only a PKCS#7 message that nobody has signed is a bundle of certificates.
+ * Those in any other just say who sent it. */
 static gboolean
 add_pkcs7_items (GPtrArray *items, FlowsigSlice der)
 {
   const guint8 *cursor = der.data;
-  g_autoptr (PKCS7) bundle = d2i_PKCS7 (NULL, &cursor, (glong) der.size);
+  g_autoptr (CMS_ContentInfo) message =
+      d2i_CMS_ContentInfo (NULL, &cursor, (glong) der.size);
 
-  if (!bundle || !PKCS7_type_is_signed (bundle) || !bundle->d.sign)
+  if (!message)
     return FALSE;
 
-  const PKCS7_SIGNED *content = bundle->d.sign;
-  guint old_count = items->len;
-  for (gint i = 0; i < sk_X509_num (content->cert); i++)
-    if (X509_up_ref (sk_X509_value (content->cert, i)) == 1)
-      append_item (items, FLOWSIG_ITEM_CERTIFICATE)->certificate =
-          sk_X509_value (content->cert, i);
-  for (gint i = 0; i < sk_X509_CRL_num (content->crl); i++)
-    if (X509_CRL_up_ref (sk_X509_CRL_value (content->crl, i)) == 1)
-      append_item (items, FLOWSIG_ITEM_CRL)->crl =
-          sk_X509_CRL_value (content->crl, i);
-  return items->len > old_count;
+  gboolean is_bundle =
+      sk_CMS_SignerInfo_num (CMS_get0_SignerInfos (message)) == 0;
+  STACK_OF (X509) *certificates = is_bundle ? CMS_get1_certs (message) : NULL;
+  STACK_OF (X509_CRL) *crls = CMS_get1_crls (message);
+  for (gint i = 0; i < sk_X509_num (certificates); i++)
+    append_item (items, FLOWSIG_ITEM_CERTIFICATE)->certificate =
+        sk_X509_value (certificates, i);
+  for (gint i = 0; i < sk_X509_CRL_num (crls); i++)
+    append_item (items, FLOWSIG_ITEM_CRL)->crl = sk_X509_CRL_value (crls, i);
+  sk_X509_free (certificates);
+  sk_X509_CRL_free (crls);
+  return TRUE;
 }
 
 static gboolean
@@ -124,6 +132,20 @@ add_item (GPtrArray *items, GBytes *der, const gchar *dek_info)
   return TRUE;
 }
 
+/* Some PKCS#7 and PKCS#12 files are BER, and do not state their length. */
+static gsize
+measure_indefinite (const guint8 *data, gsize size)
+{
+  const guint8 *end = data;
+  ASN1_TYPE *copy = d2i_ASN1_TYPE (NULL, &end, (glong) size);
+
+  if (!copy)
+    return 0;
+  ASN1_STRING_clear_free (g_steal_pointer (&copy->value.sequence));
+  ASN1_TYPE_free (copy);
+  return (gsize) (end - data);
+}
+
 /* The size of the DER sequence at `data`, or 0 if none fits there. */
 static gsize
 measure_sequence (const guint8 *data, gsize size)
@@ -136,9 +158,8 @@ measure_sequence (const guint8 *data, gsize size)
     return 0;
 
   gint form = ASN1_get_object (&content, &length, &tag, &class, (glong) size);
-  /* Some PKCS#7 and PKCS#12 files are BER, and do not state their length. */
   if (form == (V_ASN1_CONSTRUCTED | BER_INDEFINITE))
-    return size;
+    return measure_indefinite (data, size);
   return form == V_ASN1_CONSTRUCTED ? (gsize) (content - data + length) : 0;
 }
 
@@ -210,6 +231,8 @@ explain_no_key (const gchar *text, GError **error)
     { "CERTIFICATE REQUEST",
         "this is a certificate request, not a certificate" },
     { "\"kty\"", "this is a JSON Web Key" },
+    { "BEGIN PKCS7", NO_BUNDLE },
+    { "BEGIN CMS", NO_BUNDLE },
     { "BEGIN ",
         "no PEM block here is a key (is each BEGIN line intact, with five "
         "plain dashes on both sides?)" },

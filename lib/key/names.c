@@ -86,16 +86,11 @@ add_attributes (GPtrArray *texts, const X509 *sender, gint nid)
         texts, X509_NAME_ENTRY_get_data (X509_NAME_get_entry (subject, i)));
 }
 
-static gboolean
-has_text (const GPtrArray *texts, const gchar *text)
-{
-  return g_ptr_array_find_with_equal_func (
-      (GPtrArray *) texts, text, g_str_equal, NULL);
-}
-
 /* Whatever is shown, matched or held to constraints comes from these lists. */
 typedef struct
 {
+  GPtrArray *written_hosts;
+  /* Those of them that count. */
   GPtrArray *hosts;
   GPtrArray *addresses;
   GPtrArray *serials;
@@ -104,6 +99,7 @@ typedef struct
 static void
 names_clear (Names *names)
 {
+  g_ptr_array_unref (names->written_hosts);
   g_ptr_array_unref (names->hosts);
   g_ptr_array_unref (names->addresses);
   g_ptr_array_unref (names->serials);
@@ -113,22 +109,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Names, names_clear)
 /* Many cameras have an address for a common name. It counts unless the
  * certificate lists other addresses. */
 static gboolean
-poses_as_alias (const Names *names, const gchar *host)
+poses_as_alias (const gchar *host, GHashTable *addresses)
 {
   g_autofree gchar *address = address_to_text (address_parse (host));
 
-  return g_ascii_strncasecmp (host, SERIAL_PREFIX, strlen (SERIAL_PREFIX)) ==
-      0 ||
-      (address && names->addresses->len > 0 &&
-          !has_text (names->addresses, address));
+  if (address)
+    return g_hash_table_size (addresses) > 0 &&
+        !g_hash_table_contains (addresses, address);
+  return g_ascii_strncasecmp (host, SERIAL_PREFIX, strlen (SERIAL_PREFIX)) == 0;
 }
 
 static Names
 names_read (const X509 *sender)
 {
-  Names names = { g_ptr_array_new_with_free_func (g_free),
+  Names names = { g_ptr_array_new_with_free_func (g_free), g_ptr_array_new (),
     g_ptr_array_new_with_free_func (g_free),
     g_ptr_array_new_with_free_func (g_free) };
+  g_autoptr (GHashTable) addresses = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (GENERAL_NAMES) alternatives =
       X509_get_ext_d2i (sender, NID_subject_alt_name, NULL, NULL);
   gboolean has_dns_name = FALSE;
@@ -138,7 +135,7 @@ names_read (const X509 *sender)
 
     if (name->type == GEN_DNS) {
       has_dns_name = TRUE;
-      add_text (names.hosts, name->d.dNSName);
+      add_text (names.written_hosts, name->d.dNSName);
     } else if (name->type == GEN_IPADD) {
       gchar *address = address_to_text (
           address_of (ASN1_STRING_get0_data (name->d.iPAddress),
@@ -149,11 +146,13 @@ names_read (const X509 *sender)
     }
   }
   if (!has_dns_name)
-    add_attributes (names.hosts, sender, NID_commonName);
+    add_attributes (names.written_hosts, sender, NID_commonName);
   add_attributes (names.serials, sender, NID_serialNumber);
-  for (guint i = names.hosts->len; i-- > 0;)
-    if (poses_as_alias (&names, names.hosts->pdata[i]))
-      g_ptr_array_remove_index (names.hosts, i);
+  for (guint i = 0; i < names.addresses->len; i++)
+    g_hash_table_add (addresses, names.addresses->pdata[i]);
+  for (guint i = 0; i < names.written_hosts->len; i++)
+    if (!poses_as_alias (names.written_hosts->pdata[i], addresses))
+      g_ptr_array_add (names.hosts, names.written_hosts->pdata[i]);
   return names;
 }
 
@@ -232,19 +231,21 @@ flowsig_names_obey (X509 *sender, const X509 *issuer)
 
   if (!constraints)
     return found == -1;
+  /* The first call has OpenSSL read the names that the second checks. That also
+   * limits the pairs of a name and a subtree, and so the work below. */
+  if ((X509_get_extension_flags (sender) & EXFLAG_INVALID) ||
+      NAME_CONSTRAINTS_check (sender, constraints) != X509_V_OK)
+    return FALSE;
 
   g_auto (Names) names = names_read (sender);
-  for (guint i = 0; i < names.hosts->len; i++) {
-    const gchar *host = names.hosts->pdata[i];
-
-    if (!is_allowed (host, constraints, GEN_DNS) ||
-        (address_parse (host).size > 0 &&
-            !is_allowed (host, constraints, GEN_IPADD)))
+  for (guint i = 0; i < names.written_hosts->len; i++)
+    if (!is_allowed (names.written_hosts->pdata[i], constraints, GEN_DNS))
       return FALSE;
-  }
-  /* The first call has OpenSSL read the names that the second checks. */
-  return !(X509_get_extension_flags (sender) & EXFLAG_INVALID) &&
-      NAME_CONSTRAINTS_check (sender, constraints) == X509_V_OK;
+  for (guint i = 0; i < names.hosts->len; i++)
+    if (address_parse (names.hosts->pdata[i]).size > 0 &&
+        !is_allowed (names.hosts->pdata[i], constraints, GEN_IPADD))
+      return FALSE;
+  return TRUE;
 }
 
 /* RFC 5280 leaves a CA free in each kind of name that it is not limited in. But

@@ -67,8 +67,7 @@ flowsig_bundle_read_certificates (const FlowsigItem *item,
   if (!known)
     return flowsig_fail (error, SETTING,
         "this PKCS#12 file is locked, and is opened only as a signer's key; "
-        "give "
-        "the same file as the key too, or take out its certificates with "
+        "give the same file as the key too, or take out its certificates with "
         "'openssl pkcs12 -nokeys -in FILE -out FILE.crt', adding -legacy for "
         "an old file");
 

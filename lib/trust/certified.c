@@ -351,6 +351,7 @@ find_problem (FlowsigCertified *certified, Entry *entry, gint64 time)
   if (key &&
       !g_strv_equal ((const gchar *const *) key->aliases,
           (const gchar *const *) entry->trusted.key->aliases)) {
+    key->chain = g_bytes_ref (entry->chain);
     flowsig_key_unref (entry->trusted.key);
     entry->trusted.key = g_steal_pointer (&key);
   }

@@ -369,10 +369,8 @@ flowsig_keyring_parse (FlowsigKeyring *keyring, GBytes *data, GError **error)
   if (found == FOUND_PRIVATE_KEY && ((FlowsigItem *) items->pdata[0])->pkcs12)
     return flowsig_fail (error, WRONG_HALF,
         "this is a PKCS#12 file, and any private key in it should stay with "
-        "the "
-        "sender; give NAME.pub, or its certificate from 'openssl pkcs12 "
-        "-nokeys', "
-        "or give a CA's as a trusted issuer (ca-file, or --ca)");
+        "the sender; give NAME.pub, or its certificate from 'openssl pkcs12 "
+        "-nokeys', or give a CA's as a trusted issuer (ca-file, or --ca)");
   if (found == FOUND_PRIVATE_KEY)
     return flowsig_fail (error, WRONG_HALF,
         "this is a private key, which should stay with the sender; give "

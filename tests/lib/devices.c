@@ -4,6 +4,11 @@
 #include "keyfiles.h"
 #include "pki.h"
 
+#include <flowsig/validity.h>
+#include <openssl/pem.h>
+/* After pem.h, or it leaves out its own PEM functions. */
+#include <openssl/cms.h>
+
 static const TestFleet *fleet;
 
 /* The whole chain goes in one packet. */
@@ -136,6 +141,36 @@ test_a_new_constraint_takes_an_alias_away (void)
 }
 
 static void
+count_dates (const gchar *subject, const gchar *issuer, gint64 from,
+    gint64 until, gpointer count)
+{
+  ++*(guint *) count;
+}
+
+/* Or nobody would be warned before it expires. */
+static void
+test_a_renamed_key_keeps_its_dates (void)
+{
+  const TestCert *bound = TEST_CERT ("Bound CA", .is_ca = TRUE,
+      .name_constraints = "permitted;DNS:.a.example");
+  const TestCert *low = TEST_CERT ("Low CA", .issuer = bound, .is_ca = TRUE);
+  g_autoptr (FlowsigKey) key = test_certified_key_new (
+      TEST_CERTS (TEST_CERT (NULL, .issuer = low, .serial = "AC01")));
+  g_autoptr (FlowsigKeyring) before = trust (TEST_CERT_FILE (low));
+  g_autoptr (FlowsigKeyring) after = trust (TEST_CERT_FILE (low, bound));
+  g_autoptr (FlowsigVerifier) verifier = flowsig_verifier_new (before, NULL);
+  guint count = 0;
+
+  flowsig_packet_unref (send_to (verifier, key, 0));
+  flowsig_verifier_set_keyring (verifier, after);
+  g_autoptr (FlowsigPacket) packet = send_to (verifier, key, 0);
+  const FlowsigKey *signer = flowsig_packet_get_signer (packet);
+  g_assert_null (flowsig_key_get_name (signer));
+  flowsig_key_foreach_validity (signer, count_dates, &count);
+  g_assert_cmpuint (count, ==, 1);
+}
+
+static void
 test_a_chain_speaks_only_against_its_own_key (void)
 {
   const TestCert *lapsed[] = {
@@ -199,6 +234,59 @@ test_pkcs7 (void)
   }
 }
 
+/* Whoever signs a file of keys is not one of them. */
+static void
+test_a_signed_message_is_no_bundle (void)
+{
+  const guint kinds[] = { 0, CMS_USE_KEYID };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++) {
+    g_autoptr (BIO) content = BIO_new_mem_buf ("keys", -1);
+    g_autoptr (BIO) out = BIO_new (BIO_s_mem ());
+    CMS_ContentInfo *message = CMS_sign (
+        fleet->yard->x509, fleet->yard->pkey, NULL, content, kinds[i]);
+    g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
+    gchar *pem;
+
+    g_assert_true (PEM_write_bio_CMS (out, message) && BIO_write (out, "", 1));
+    BIO_get_mem_data (out, &pem);
+    CMS_ContentInfo_free (message);
+    const gchar *alone = test_file_of_text (pem, NULL);
+    g_assert_false (flowsig_keyring_load (keyring, alone, NULL));
+    g_assert_false (flowsig_keyring_load_issuers (keyring, alone, NULL));
+    g_assert_true (flowsig_keyring_load (keyring,
+        test_file_of_text (
+            test_certs_to_pem (TEST_CERTS (fleet->gate)), pem, NULL),
+        NULL));
+    g_assert_true (passes (fleet->gate->key, keyring));
+    g_assert_false (passes (fleet->yard->key, keyring));
+  }
+}
+
+static void
+test_a_list_after_a_bundle_without_a_length (void)
+{
+  g_autoptr (GBytes) first = test_pkcs7_new (
+      TEST_CERTS (NULL), test_crl_pem (fleet->site, 60, NULL), FALSE);
+  g_autoptr (GBytes) second = test_pkcs7_new (
+      TEST_CERTS (NULL), test_crl_pem (fleet->site, 60, fleet->gate), FALSE);
+  FlowsigSlice a = flowsig_slice_of (first), b = flowsig_slice_of (second);
+  const guint8 *der = a.data;
+  guint header_size = 2 + (der[1] & 0x7f);
+  GByteArray *file = g_byte_array_new ();
+
+  g_byte_array_append (file, (const guint8 *) "\x30\x80", 2);
+  g_byte_array_append (file, der + header_size, (guint) a.size - header_size);
+  g_byte_array_append (file, (const guint8 *) "\0", 2);
+  g_byte_array_append (file, b.data, (guint) b.size);
+
+  g_autoptr (FlowsigKeyring) keyring = test_issuer_keyring_new (
+      fleet->site, save (g_byte_array_free_to_bytes (file)));
+  g_autoptr (FlowsigKey) key =
+      test_certified_key_new (TEST_CERTS (fleet->gate));
+  g_assert_false (passes (key, keyring));
+}
+
 static void
 test_pkcs12 (void)
 {
@@ -246,6 +334,10 @@ main (int argc, char **argv)
   g_test_add_func (
       "/devices/own-key", test_a_chain_speaks_only_against_its_own_key);
   g_test_add_func ("/devices/pkcs7", test_pkcs7);
+  g_test_add_func (
+      "/devices/signed-message", test_a_signed_message_is_no_bundle);
+  g_test_add_func ("/devices/ber", test_a_list_after_a_bundle_without_a_length);
+  g_test_add_func ("/devices/renamed", test_a_renamed_key_keeps_its_dates);
   g_test_add_func ("/devices/pkcs12", test_pkcs12);
   return g_test_run ();
 }
