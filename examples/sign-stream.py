@@ -58,7 +58,7 @@ class Signer:
 
     def set_up_source(self, _bin: Gst.Element, source: Gst.Element) -> None:
         if source.get_factory().get_name() == "rtspsrc":
-            source.set_property("latency", 200)
+            source.set_property("latency", 500)
 
     def add_track(self, _source: Gst.Element, pad: Gst.Pad) -> None:
         caps = pad.query_caps()
@@ -99,6 +99,19 @@ class Signer:
         address = f"{self.server.get_address()}:{self.server.get_bound_port()}"
         print(f"Serving rtsp://{address}/signed", flush=True)
 
+    def set_up_server(self, _pipeline: Gst.Pipeline, element: Gst.Element) -> None:
+        if element.get_factory().get_name() == "rtpbin":
+            element.connect("request-rtcp-encoder", self.make_rtcp_signer)
+        elif element.get_factory().get_name() == "appsrc":
+            # RTCP from TCP clients has no caps, and warns when it meets UDP clients'.
+            element.set_property("caps", Gst.Caps.from_string("application/x-rtcp"))
+
+    def make_rtcp_signer(self, _rtpbin: Gst.Element, _session: int) -> Gst.Element:
+        """Receivers need sender reports to keep B-frames in time with the sound."""
+        signer = Gst.ElementFactory.make("flowsign")
+        signer.set_property("key-file", self.key)
+        return signer
+
     def configure(self, _factory: object, media: GstRtspServer.RTSPMedia) -> None:
         tracks, numbers = media.get_element(), range(len(self.payloaders))
         for n in numbers:
@@ -108,6 +121,7 @@ class Signer:
         pipeline.use_clock(Gst.SystemClock.obtain())
         pipeline.set_start_time(Gst.CLOCK_TIME_NONE)
         pipeline.set_base_time(self.pipeline.get_base_time())
+        pipeline.connect("element-added", self.set_up_server)
         # The server would keep these to itself.
         pipeline.get_bus().enable_sync_message_emission()
         for kind in ("error", "warning"):

@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-#define DEFAULT_LATENCY 200
+/* B-frames seem late by as long as they were held back, often 200 ms, and the
+ * jitterbuffer starts its clock over at each that is later than this. */
+#define DEFAULT_LATENCY 500
 #define PARAM_FIXED GST_FLOWSIG_PARAM_WHEN_STOPPED (GST_FLOWSIG_PARAM_SETTING)
 
 enum

@@ -102,6 +102,14 @@ class RecipeTest(harness.NetworkTest):
         self.publish(9710, "mpegts", address, address)
         self.assert_arrives_signed_and_unchanged()
 
+    def test_sender_reports_verify(self):
+        """Only one that flowsrc has let through can give frames a wall-clock time."""
+        self.publish(1935, "flv", "rtmp://127.0.0.1/live/key")
+        self.run_line(
+            f"gst-launch-1.0 -v flowsrc uri={URL} key-file=cam.pub "
+            "source::add-reference-timestamp-meta=true ! fakesink silent=false"
+        ).expect("GstReferenceTimestampMeta")
+
     def test_a_camera_with_g711_reaches_ffmpeg(self):
         camera = self.start(
             *self.switch, harness.PYTHON, harness.HERE / "plain_camera.py"
