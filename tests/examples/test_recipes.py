@@ -17,7 +17,8 @@ CLIP = (
     "-f lavfi -i testsrc2=s=320x240:r=25:d=2 -f lavfi -i anoisesrc=d=2:r=48000 "
     "-pix_fmt yuv420p -c:v libx264 -preset veryfast -g 10 -c:a aac -ac 2 clip.mp4"
 )
-URL = "rtsp://127.0.0.1:8554/signed"
+# By TCP, since a busy machine loses UDP packets even on loopback.
+URL = "rtspt://127.0.0.1:8554/signed"
 LUMA_SIZE = 320 * 240
 
 
@@ -40,7 +41,8 @@ class RecipeTest(harness.NetworkTest):
 
     def hashes(self, source, options):
         """Of each track, by its number."""
-        text = self.run_line(f"{FFMPEG} -i {source} {options} -f framemd5 -").finish()
+        ffmpeg = FFMPEG + (" -rtsp_transport tcp" if "rtsp:" in source else "")
+        text = self.run_line(f"{ffmpeg} -i {source} {options} -f framemd5 -").finish()
         tracks = {}
         for track, digest in re.findall(
             r"^(\d),.*?, ([0-9a-f]{32})", text, re.MULTILINE
@@ -55,7 +57,7 @@ class RecipeTest(harness.NetworkTest):
         self.publisher = self.run_line(
             f"{FFMPEG} -re -stream_loop -1 -i clip.mp4 -c copy -f {form} {address}"
         )
-        self.signer.expect(f"^Serving {URL}")
+        self.signer.expect("^Serving rtsp://127.0.0.1:8554/signed")
 
     def serve_player(self, key="cam.pub"):
         verifier = self.recipe("verify-for-player.py", key, URL)
@@ -114,12 +116,13 @@ class RecipeTest(harness.NetworkTest):
         camera = self.start(
             *self.switch, harness.PYTHON, harness.HERE / "plain_camera.py"
         ).expect("^rtsp://.*")[0]
-        self.recipe("sign-stream.py", "cam.key", camera).expect("^Serving")
+        by_tcp = camera.replace("rtsp:", "rtspt:")
+        self.recipe("sign-stream.py", "cam.key", by_tcp).expect("^Serving")
         verifier = self.serve_player()
         for _ in ("video", "sound"):
             verifier.expect(f"^flowsig-authentic, .*{self.fingerprint}")
 
-        played = self.hashes("tcp://127.0.0.1:9000 -analyzeduration 0", "-t 0.5")
+        played = self.hashes("tcp://127.0.0.1:9000", "-t 0.5")
         self.assertEqual(set(played[0]), set(self.hashes(camera, "-an -t 0.1")[0]))
         self.assertGreater(len(set(played[1])), 2)
 

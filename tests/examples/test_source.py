@@ -87,10 +87,10 @@ class CameraTest(SourceTest):
                 self.assert_plays_quietly(self.receive(f"rtspt://{camera}"), "packets")
 
     def test_a_certificate_in_the_stream(self):
+        issuer = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:false"
         for line in (
             "-x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
-            "-key cam.key -subj /CN=door -CA ca.crt -CAkey ca.key -out cam.crt "
-            "-addext basicConstraints=CA:false",
+            f"-key cam.key -subj /CN=door {issuer} -out cam.crt",
         ):
             self.start("openssl", "req", *line.split()).finish()
         certified = "certificate-file=cam.crt"
