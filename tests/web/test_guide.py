@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """docs/guides/browser.md does what it says."""
 
+import json
 import subprocess
 import sys
 
@@ -21,9 +22,9 @@ class Guide(GuideTest):
         )
 
     def shows(self, state):
+        pattern = json.dumps(as_pattern(self.take("text")).pattern)
+        browser.shared().wait(f"new RegExp({pattern}, 's').test({WORDS})")
         self.await_state(state)
-        words = browser.shared().run(f"return {WORDS}")
-        self.assertRegex(words, as_pattern(self.take("text")))
 
     def test_the_guide(self):
         self.follow("docs/guides/browser.md")
