@@ -61,7 +61,7 @@ plugin = shared_module('gstflowsig',
   c_args: ['-DHAVE_GROUP_ELEMENTS=@0@'.format(have_group_elements.to_int()),
     '-DPACKAGE_ORIGIN=' + plugin_strings.get('origin')],
   dependencies: [flowsig_dep, gst_dep, cpg_dep, dependency('gio-2.0'),
-    dependency('gstreamer-sdp-1.0')],
+    dependency('gstreamer-rtp-1.0'), dependency('gstreamer-sdp-1.0')],
   gnu_symbol_visibility: 'hidden',
   install: true,
   # The loader may not search this prefix for the library.

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "src/format.h"
 
+#include <gst/rtp/rtp.h>
 #include <string.h>
 
 #define MAX_SET_SIZE 1024
 #define MAX_SOUND_CONFIG_DIGITS 128
+
+/* The types from here on aggregate or fragment units. */
+#define H264_FIRST_WRAPPER 24
+#define H265_FIRST_WRAPPER 48
 
 #define WHOLE_FRAMES ", stream-format=byte-stream, alignment=au"
 
@@ -39,6 +44,25 @@ gst_flowsig_format_get_frame_caps (const GstCaps *rtp_caps)
         has_text (fields, "encoding-name", framed[i].encoding))
       return gst_caps_from_string (framed[i].caps);
   return NULL;
+}
+
+gboolean
+gst_flowsig_format_is_cut_short (const GstCaps *rtp_caps, GstBuffer *packet)
+{
+  const GstStructure *fields = gst_caps_get_structure (rtp_caps, 0);
+  GstRTPBuffer rtp = GST_RTP_BUFFER_INIT;
+
+  if (!gst_rtp_buffer_map (packet, GST_MAP_READ, &rtp))
+    return TRUE;
+
+  guint size = gst_rtp_buffer_get_payload_len (&rtp);
+  guint8 first = size > 0 ? *(guint8 *) gst_rtp_buffer_get_payload (&rtp) : 0;
+  gst_rtp_buffer_unmap (&rtp);
+  if (has_text (fields, "encoding-name", "H264"))
+    return size < ((first & 0x1f) >= H264_FIRST_WRAPPER ? 3U : 1U);
+  if (has_text (fields, "encoding-name", "H265"))
+    return size < ((first >> 1 & 0x3f) >= H265_FIRST_WRAPPER ? 4U : 2U);
+  return FALSE;
 }
 
 static gboolean
@@ -93,6 +117,8 @@ gst_flowsig_format_clean (const GstCaps *rtp_caps)
           strlen (config) > MAX_SOUND_CONFIG_DIGITS))
     gst_structure_remove_field (fields, "config");
   gst_structure_remove_fields (fields, "configuration", "caps", NULL);
+  /* A track's SSRCs share one stream. */
+  gst_structure_remove_field (fields, "ssrc");
   return caps;
 }
 

@@ -10,6 +10,11 @@ GstCaps *gst_flowsig_format_clean (const GstCaps *rtp_caps);
 /* The caps of whole frames, or NULL if they have no room for proofs. */
 GstCaps *gst_flowsig_format_get_frame_caps (const GstCaps *rtp_caps);
 
+/* Whether the packet ends within a header, past which the depayloaders of H.264
+ * and H.265 would read. */
+gboolean gst_flowsig_format_is_cut_short (
+    const GstCaps *rtp_caps, GstBuffer *packet);
+
 /* The factories of that type which take these caps, the best first. */
 GList *gst_flowsig_format_find (
     GstElementFactoryListType type, const GstCaps *caps);

@@ -21,11 +21,16 @@ keep_authentic (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 static GstPadProbeReturn
 keep_others (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
-  return keep_authentic (pad, info, NULL) == GST_PAD_PROBE_OK
-      ? GST_PAD_PROBE_DROP
-      : GST_PAD_PROBE_OK;
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+
+  return info->type & GST_PAD_PROBE_TYPE_BUFFER && caps &&
+          !gst_flowsig_has_verdict (info->data, "authentic") &&
+          !gst_flowsig_format_is_cut_short (caps, info->data)
+      ? GST_PAD_PROBE_OK
+      : GST_PAD_PROBE_DROP;
 }
 
+/* Caps come again with each change of SSRC, which some depayloaders leak. */
 static GstPadProbeReturn
 clean_caps (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
@@ -36,6 +41,9 @@ clean_caps (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
   gst_event_parse_caps (info->data, &caps);
 
   g_autoptr (GstCaps) clean = gst_flowsig_format_clean (caps);
+  g_autoptr (GstCaps) current = gst_pad_get_current_caps (pad);
+  if (current && gst_caps_is_strictly_equal (current, clean))
+    return GST_PAD_PROBE_DROP;
   gst_event_unref (info->data);
   info->data = gst_event_new_caps (clean);
   return GST_PAD_PROBE_OK;

@@ -234,6 +234,15 @@ static const struct
       "application %d RTP/AVP 96\na=rtpmap:96 X-OTHER/90000" },
 };
 
+/* Some builds of GStreamer leave that one out. */
+static gboolean
+lacks_encoder (gint codec)
+{
+  return strstr (codecs[codec].encoder, "x265enc") &&
+      !gst_registry_check_feature_version (
+          gst_registry_get (), "x265enc", 1, 0, 0);
+}
+
 static gchar *
 describe (gint codec, const gchar *frame_signer, const gchar *packet_signer)
 {
@@ -243,6 +252,9 @@ describe (gint codec, const gchar *frame_signer, const gchar *packet_signer)
 
 GST_START_TEST (test_only_what_is_signed_passes)
 {
+  if (lacks_encoder (__i__))
+    return;
+
   g_autofree gchar *plain = describe (__i__, "identity", "identity");
   g_autofree gchar *packets = describe (__i__, "identity", TEST_SIGN);
   g_autofree gchar *frames = describe (__i__, FRAME_SIGN, "identity");
@@ -266,21 +278,27 @@ GST_START_TEST (test_only_what_is_signed_passes)
 }
 GST_END_TEST
 
-/* Among them are kinds of packet that a depayloader reports as errors. */
+/* Among them are packets that a depayloader reports as errors, or overruns. */
 GST_START_TEST (test_junk_that_comes_first_stops_nothing)
 {
+  if (lacks_encoder (__i__))
+    return;
+
   g_autofree gchar *line = describe (__i__, "identity", TEST_SIGN);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
   g_auto (Receiver) receiver = receive (codecs[__i__].media, "");
   guint8 junk[64] = { 0x80, [11] = 1 };
 
-  for (guint i = 0; i <= G_MAXUINT8; i++) {
+  /* Every first byte, with payloads that end within a header, and a longer one.
+   */
+  for (guint i = 0; i < 5 * 256; i++) {
     for (gsize at = 13; at < sizeof junk; at++)
       junk[at] = (guint8) g_rand_int (random);
-    junk[1] = (i % 32 == 31 ? 99 : 96) | (i % 3 ? 0x80 : 0);
-    junk[3] = junk[7] = junk[12] = (guint8) i;
-    send_to (
-        &receiver, 0, junk, (gsize) g_rand_int_range (random, 12, sizeof junk));
+    junk[1] = (i % 97 == 96 ? 99 : 96) | (i % 3 ? 0x80 : 0);
+    GST_WRITE_UINT16_BE (junk + 2, i);
+    GST_WRITE_UINT16_BE (junk + 6, i);
+    junk[12] = (guint8) (i / 5);
+    send_to (&receiver, 0, junk, i % 5 ? 12 + i % 5 : sizeof junk);
   }
   /* By the time that this is recorded, the gate opens. */
   transmit (&receiver,
@@ -671,7 +689,7 @@ GST_END_TEST
 static void
 add_tests (TCase *tests)
 {
-  test_require_elements ("x264enc x265enc vp8enc opusenc avenc_aac jpegenc");
+  test_require_elements ("x264enc vp8enc opusenc avenc_aac jpegenc");
   ADD_LOOP (test_only_what_is_signed_passes, G_N_ELEMENTS (codecs));
   ADD_LOOP (test_junk_that_comes_first_stops_nothing, N_CODECS_WITH_ROOM);
   ADD_LOOP (test_a_racing_forger_changes_nothing, G_N_ELEMENTS (forgers));
