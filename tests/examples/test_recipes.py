@@ -65,22 +65,24 @@ class RecipeTest(harness.NetworkTest):
         return verifier
 
     def assert_arrives_signed_and_unchanged(self):
+        # Two seconds of each, since by TCP the first track to end stops both.
         self.run_line(
             f"gst-launch-1.0 flowsrc name=s uri={URL} key-file=cam.pub "
-            "matroskamux name=m ! filesink location=out.mkv "
-            "s. ! h264parse ! identity eos-after=41 ! queue ! m.video_0 "
-            "s. ! aacparse ! identity eos-after=61 ! queue ! m.audio_0"
+            "mpegtsmux name=m ! filesink location=out.ts "
+            "s. ! h264parse ! identity eos-after=51 ! queue ! m. "
+            "s. ! aacparse ! identity eos-after=95 ! queue ! m."
         ).finish()
         # The signer's own frame proofs are still there, and only they were added.
         command = os.path.abspath(os.environ["FLOWSIG_COMMAND"])
-        report = self.start(command, "verify", "--json", "--key=cam.pub", "out.mkv")
+        report = self.start(command, "verify", "--json", "--key=cam.pub", "out.ts")
         report = json.loads(report.process.stdout.read())
         self.assertEqual(report["verified"], report["frames"])
         counts = {track["type"]: track["intact"] for track in report["streams"]}
+        # Up to nine pictures come before the first key frame.
         self.assertGreater(min(counts["video"], counts["sound"]), 30)
 
         pictures = "-an -fps_mode passthrough"
-        received = self.hashes("out.mkv", pictures)[0]
+        received = self.hashes("out.ts", pictures)[0]
         self.assertGreater(len(set(received)), 20)
         self.assertLessEqual(set(received), set(self.hashes("clip.mp4", pictures)[0]))
 
