@@ -30,8 +30,6 @@ gobject_dep = dependency('gobject-2.0', version: '>= 2.72')
 crypto_dep = dependency('libcrypto', version: '>= 3.0')
 gmp_dep = dependency('gmp', version: '>= 6.2')
 isal_dep = dependency('libisal', required: get_option('isa-l'))
-add_project_arguments('-DHAVE_ISAL=@0@'.format(isal_dep.found().to_int()),
-  language: 'c')
 gst_dep = dependency('gstreamer-1.0', version: '>= 1.22')
 
 have_groups = get_option('groups').allowed()

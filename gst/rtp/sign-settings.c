@@ -113,10 +113,6 @@ gst_flowsig_sign_settings_check (
       (settings->mutable_extensions &&
           !parse_ids (settings->mutable_extensions, &ids, error)))
     return 0;
-  if (settings->chaining == FLOWSIG_CHAINING_SAIDA &&
-      !flowsig_signer_set_delivery (
-          signer, FLOWSIG_DELIVERY_CODED, 0, 0, error))
-    return 0;
 
   gst_flowsig_sign_settings_apply (settings, caps, signer);
   gsize overhead = flowsig_signer_get_max_overhead (signer);

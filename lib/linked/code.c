@@ -141,12 +141,6 @@ decode (const FlowsigCode *code, const FlowsigShare *shares,
   return func ((FlowsigSlice){ parts, m * code->size }, user_data);
 }
 
-gboolean
-flowsig_code_is_available (gboolean repeats)
-{
-  return TRUE;
-}
-
 guint
 flowsig_code_identify (const FlowsigCode *code, guint index)
 {

@@ -21,9 +21,6 @@ typedef struct
   const guint8 *data;
 } FlowsigShare;
 
-/* Always TRUE. */
-gboolean flowsig_code_is_available (gboolean repeats);
-
 /* Shares with the same identity are the same if neither is polluted. */
 guint flowsig_code_identify (const FlowsigCode *code, guint index);
 

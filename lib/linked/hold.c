@@ -484,8 +484,7 @@ flowsig_hold_add (FlowsigHold *hold, FlowsigPacket *packet, gint64 now)
 {
   FlowsigLink link;
 
-  packet->has_proof = packet->is_linked = flowsig_link_parse (&link, packet) &&
-      (link.code.size == 0 || flowsig_code_is_available (link.code.repeats));
+  packet->has_proof = packet->is_linked = flowsig_link_parse (&link, packet);
   if (!packet->has_proof) {
     deliver (hold, packet, FLOWSIG_REFUSAL_MALFORMED);
     return;

@@ -30,7 +30,6 @@ void
 flowsig_linker_init (FlowsigLinker *linker)
 {
   linker->wish.expected_loss = FLOWSIG_DEFAULT_EXPECTED_LOSS;
-  linker->wish.repeats = !flowsig_code_is_available (FALSE);
   linker->hashes = g_array_new (FALSE, FALSE, sizeof (FlowsigDigest));
   linker->drafts = g_array_new (FALSE, TRUE, sizeof (Draft));
   linker->parts = g_byte_array_new ();

@@ -154,7 +154,7 @@ flowsig_signer_set_chain_parameters (FlowsigSigner *signer,
 /**
  * flowsig_signer_set_delivery:
  * @signer: a signer
- * @delivery: coded, the default where it is available, or repeated
+ * @delivery: coded, the default, or repeated
  * @needed: the shares that give the record back (SAIDA's m), or 0 to choose
  * @total: the shares to send, at most 255, or 0 to choose
  * @error: return location for an error
@@ -163,7 +163,7 @@ flowsig_signer_set_chain_parameters (FlowsigSigner *signer,
  * where shares would otherwise exceed 128 bytes. The two hash chains always
  * send their record once.
  *
- * Returns: %FALSE if the numbers are out of range, or this build cannot code
+ * Returns: %FALSE if the numbers are out of range
  */
 gboolean
 flowsig_signer_set_delivery (FlowsigSigner *signer, FlowsigDelivery delivery,
@@ -173,10 +173,6 @@ flowsig_signer_set_delivery (FlowsigSigner *signer, FlowsigDelivery delivery,
 
   g_return_val_if_fail (FLOWSIG_IS_SIGNER (signer), FALSE);
 
-  if (!flowsig_code_is_available (repeats))
-    return flowsig_fail (error, SETTING,
-        "this build has no erasure coding; install ISA-L (libisal-dev) and "
-        "build again, or choose another chaining");
   if (total > FLOWSIG_MAX_SHARES ||
       needed > (total ? total : FLOWSIG_MAX_SHARES))
     return flowsig_fail (error, SETTING,

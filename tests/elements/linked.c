@@ -5,12 +5,6 @@
 #define BLOCK 16
 #define N_MODES (FLOWSIG_CHAINING_HASH_CHAIN - FLOWSIG_CHAINING_SAIDA + 1)
 
-static gboolean
-is_available (FlowsigChaining chaining)
-{
-  return HAVE_ISAL || chaining != FLOWSIG_CHAINING_SAIDA;
-}
-
 static Rig *
 start_receiver (const Rig *sender)
 {
@@ -52,8 +46,6 @@ GST_START_TEST (eos_strands_nothing)
 {
   FlowsigChaining chaining = FLOWSIG_CHAINING_SAIDA + __i__;
 
-  if (!is_available (chaining))
-    return;
   g_autoptr (Rig) sender = rig_start ("flowsign", "chaining", chaining,
       "period", -1, "max-block-size", BLOCK, NULL);
   g_autoptr (Rig) receiver = start_receiver (sender);
@@ -79,8 +71,6 @@ GST_START_TEST (a_stall_strands_nothing)
   gboolean streams = chaining == FLOWSIG_CHAINING_EMSS ||
       chaining == FLOWSIG_CHAINING_AUGMENTED_CHAIN;
 
-  if (!is_available (chaining))
-    return;
   g_autoptr (Rig) sender = rig_start ("flowsign", "chaining", chaining, NULL);
   g_autoptr (Rig) receiver = start_receiver (sender);
 
@@ -132,8 +122,6 @@ GST_START_TEST (nothing_altered_or_replayed_passes)
 {
   FlowsigChaining chaining = FLOWSIG_CHAINING_SAIDA + __i__;
 
-  if (!is_available (chaining))
-    return;
   g_autoptr (Rig) sender =
       rig_start ("flowsign", "chaining", chaining, "period", -1, NULL);
   g_autoptr (Rig) receiver = start_receiver (sender);
@@ -346,8 +334,7 @@ GST_START_TEST (the_mode_changes_while_playing_without_loss)
 
   for (guint from = 0; from <= FLOWSIG_CHAINING_HASH_CHAIN; from++) {
     for (guint to = 0; to <= FLOWSIG_CHAINING_HASH_CHAIN; to++) {
-      for (guint step = 0; step < 2 && is_available (from) && is_available (to);
-           step++, sent += 3) {
+      for (guint step = 0; step < 2; step++, sent += 3) {
         g_object_set (sender->element, "chaining", step ? to : from, NULL);
         rig_push (sender, 3, 7);
       }
@@ -370,8 +357,6 @@ GST_START_TEST (only_accepted_chainings_pass)
   static const gchar *const nicks[] = { "tree", "star", "saida", "emss",
     "augmented-chain", "piggyback", "hash-chain", "one-time-chain" };
 
-  if (!is_available (__i__))
-    return;
   g_autoptr (Rig) sender = rig_start ("flowsign", "period", -1, NULL);
   g_autoptr (Rig) receiver = start_receiver (sender);
   guint64 refused = 0;
@@ -427,8 +412,6 @@ GST_START_TEST (rtcp_of_a_linked_mode_needs_the_tree_accepted)
 {
   FlowsigChaining chaining = FLOWSIG_CHAINING_SAIDA + __i__;
 
-  if (!is_available (chaining))
-    return;
   g_autoptr (Rig) sender = rig_start ("flowsign", "chaining", chaining, NULL);
   g_autoptr (Rig) receiver = start_receiver (sender);
   g_autoptr (GBytes) report = test_bytes_from_hex ("80c90001 00001234");

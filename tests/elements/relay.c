@@ -38,9 +38,7 @@ sign (FlowsigKey *key, FlowsigChaining chaining, Form form, guint count)
       (TestRtp){ .ssrc = RIG_SSRC, .payload_size = 40 }, count);
   GPtrArray *packets = test_packets_new ();
 
-  flowsig_signer_set_chaining (signer,
-      HAVE_ISAL || chaining != FLOWSIG_CHAINING_SAIDA ? chaining
-                                                      : FLOWSIG_CHAINING_EMSS);
+  flowsig_signer_set_chaining (signer, chaining);
   flowsig_signer_set_period (signer, -1);
   flowsig_signer_set_max_block_size (signer, BLOCK);
   flowsig_signer_set_extension (signer, EXTENSION_ID, form == ONE_BYTE);

@@ -51,11 +51,8 @@ sample_configure (FlowsigSigner *signer, FlowsigChaining chaining,
     FlowsigCarriage carriage, SampleOptions options)
 {
   static const guint8 mutable_id = SAMPLE_MUTABLE_ID;
-  gboolean can_code = flowsig_code_is_available (FALSE);
 
-  flowsig_signer_set_chaining (signer,
-      chaining == FLOWSIG_CHAINING_SAIDA && !can_code ? FLOWSIG_CHAINING_EMSS
-                                                      : chaining);
+  flowsig_signer_set_chaining (signer, chaining);
   flowsig_signer_set_carriage (signer, carriage);
   flowsig_signer_set_hash_size (signer, options & SAMPLE_LONG_HASHES ? 32 : 16);
   flowsig_signer_set_extension (
@@ -66,8 +63,8 @@ sample_configure (FlowsigSigner *signer, FlowsigChaining chaining,
   flowsig_signer_set_expected_loss (
       signer, options & SAMPLE_MUCH_LOSS ? 40 : 10);
   g_assert_true (flowsig_signer_set_delivery (signer,
-      options & SAMPLE_REPEATS || !can_code ? FLOWSIG_DELIVERY_REPEATED
-                                            : FLOWSIG_DELIVERY_CODED,
+      options & SAMPLE_REPEATS ? FLOWSIG_DELIVERY_REPEATED
+                               : FLOWSIG_DELIVERY_CODED,
       0, 0, NULL));
 }
 

@@ -255,11 +255,9 @@ main (int argc, char **argv)
   g_test_add_func ("/linked/bursts/augmented-chain", test_augmented_chain);
   g_test_add_func ("/linked/bursts/piggyback", test_piggyback);
   g_test_add_func ("/linked/large-record-arrives", test_large_record_arrives);
-  if (flowsig_code_is_available (FALSE)) {
-    g_test_add_func ("/linked/any-shares-decode", test_any_shares_decode);
-    for (guint i = 0; i < G_N_ELEMENTS (surveyed); i++)
-      g_test_add_data_func (surveyed[i],
-          GUINT_TO_POINTER (FLOWSIG_CHAINING_SAIDA + i), test_expected_loss);
-  }
+  g_test_add_func ("/linked/any-shares-decode", test_any_shares_decode);
+  for (guint i = 0; i < G_N_ELEMENTS (surveyed); i++)
+    g_test_add_data_func (surveyed[i],
+        GUINT_TO_POINTER (FLOWSIG_CHAINING_SAIDA + i), test_expected_loss);
   return g_test_run ();
 }

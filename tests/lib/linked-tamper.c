@@ -189,11 +189,6 @@ test_polluted_share (void)
 {
   const guint count = 24, needed = 12;
 
-  if (!flowsig_code_is_available (FALSE)) {
-    g_test_skip ("this build has no erasure coding");
-    return;
-  }
-
   g_autoptr (Rig) rig = rig_new (saida, count);
   g_assert_true (flowsig_signer_set_delivery (
       rig->signer, FLOWSIG_DELIVERY_CODED, needed, count, NULL));

@@ -237,9 +237,7 @@ rig_add_tests (const gchar *path, void (*test) (const Variant *variant))
       *variant = (Variant){ FLOWSIG_CHAINING_SAIDA + mode,
         repeats ? FLOWSIG_DELIVERY_REPEATED : FLOWSIG_DELIVERY_CODED };
       /* The two hash chains have only the one delivery. */
-      if (repeats ||
-          (flowsig_code_is_available (FALSE) &&
-              variant->chaining < FLOWSIG_CHAINING_HASH_CHAIN))
+      if (repeats || variant->chaining < FLOWSIG_CHAINING_HASH_CHAIN)
         g_test_add_data_func (name, variant, (GTestDataFunc) test);
     }
   }

@@ -133,10 +133,6 @@ test_sequences (gconstpointer path)
   g_autoptr (JsonParser) parser = json_parser_new ();
   JsonObject *root = load (parser, path);
   JsonArray *sequences = json_object_get_array_member (root, "sequences");
-  g_autoptr (FlowsigKey) key = test_key_new (NULL);
-  g_autoptr (FlowsigSigner) signer = test_signer_new (key, NULL);
-  gboolean can_code =
-      flowsig_signer_set_delivery (signer, FLOWSIG_DELIVERY_CODED, 0, 0, NULL);
 
   g_assert_cmpuint (json_array_get_length (sequences), >, 10);
   for (guint i = 0; i < json_array_get_length (sequences); i++) {
@@ -144,9 +140,8 @@ test_sequences (gconstpointer path)
     g_autoptr (FlowsigVerifier) verifier = verifier_new (root, sequence);
 
     g_test_message ("%s", json_object_get_string_member (sequence, "name"));
-    if (can_code || !json_object_get_boolean_member (sequence, "coded"))
-      check_sequence (
-          verifier, json_object_get_array_member (sequence, "packets"));
+    check_sequence (
+        verifier, json_object_get_array_member (sequence, "packets"));
   }
 }
 

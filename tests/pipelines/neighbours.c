@@ -121,8 +121,6 @@ GST_START_TEST (test_retransmissions_with_an_extension_verify)
 {
   guint chaining = __i__ / 2;
 
-  if (chaining == FLOWSIG_CHAINING_SAIDA && !HAVE_ISAL)
-    return;
   g_autoptr (TestPipeline) pipeline = test_pipeline_new (
       "appsrc name=in format=time caps=\"application/x-rtp,media=video,"
       "payload=96,clock-rate=90000,ssrc=(uint)1\" ! " TEST_SIGN

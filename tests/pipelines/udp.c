@@ -143,8 +143,8 @@ add_tests (TCase *tests)
 {
   tcase_add_loop_test (
       tests, test_every_received_packet_verifies, 0, G_N_ELEMENTS (loss_rates));
-  tcase_add_loop_test (tests, test_live_video_plays_in_every_linked_mode,
-      !HAVE_ISAL, G_N_ELEMENTS (linked_modes));
+  tcase_add_loop_test (tests, test_live_video_plays_in_every_linked_mode, 0,
+      G_N_ELEMENTS (linked_modes));
 }
 
 TEST_PIPELINE_MAIN (udp, add_tests)
