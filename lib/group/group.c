@@ -81,6 +81,10 @@ flowsig_group_new (const gchar *name, FlowsigGroupProtocol protocol,
     return flowsig_fail_null (error, WRONG_HALF,
         "this is a public key; a member signs with its private key, the .key "
         "file");
+  if (EVP_default_properties_is_fips_enabled (NULL))
+    return flowsig_fail_null (error, SETTING,
+        "OpenSSL is in FIPS mode, and a group's key agreement would go round "
+        "its FIPS provider; encrypt by other means, or leave FIPS mode");
 
   g_autoptr (FlowsigGroup) self = g_object_new (FLOWSIG_TYPE_GROUP, NULL);
   self->name = g_strdup (name);

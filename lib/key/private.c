@@ -23,6 +23,13 @@ explain_missing_algorithm (GError **error)
        (code = ERR_get_error_all (NULL, NULL, NULL, &detail, NULL));) {
     if (ERR_GET_LIB (code) != ERR_LIB_EVP)
       continue;
+    if (ERR_GET_REASON (code) == ERR_R_UNSUPPORTED &&
+        EVP_default_properties_is_fips_enabled (NULL)) {
+      g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_BAD_KEY,
+          "it is protected in a way that FIPS mode forbids; outside that mode, "
+          "convert it with 'openssl pkey -aes256 -in OLD -out NEW'");
+      return TRUE;
+    }
     if (ERR_GET_REASON (code) == ERR_R_UNSUPPORTED) {
       g_set_error (error, FLOWSIG_ERROR, FLOWSIG_ERROR_BAD_KEY,
           "it is encrypted with an old cipher that this OpenSSL has switched "

@@ -2,6 +2,7 @@
 /* test_fips.py runs this in FIPS mode. */
 #include "sha/sha.h"
 
+#include <flowsig/group.h>
 #include <openssl/evp.h>
 #include <openssl/provider.h>
 
@@ -40,6 +41,20 @@ assert_same_digests (
   }
 }
 
+static void
+assert_no_groups (void)
+{
+#if HAVE_GROUPS
+  g_autoptr (FlowsigKey) key = flowsig_key_generate (NULL, 0, NULL);
+  g_autoptr (FlowsigKeyring) keyring = flowsig_keyring_new ();
+  g_autoptr (GError) error = NULL;
+
+  g_assert_null (flowsig_group_new (
+      "room", FLOWSIG_GROUP_PROTOCOL_TGDH, key, keyring, 1, &error));
+  g_assert_nonnull (strstr (error->message, "FIPS mode"));
+#endif
+}
+
 int
 main (void)
 {
@@ -58,5 +73,6 @@ main (void)
   flowsig_sha_add_block (&provided, block);
   flowsig_sha_add_block (&own, block);
   assert_same_digests (&provided, &own);
+  assert_no_groups ();
   return 0;
 }

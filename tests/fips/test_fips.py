@@ -110,7 +110,7 @@ class Fips(unittest.TestCase):
             self.assertIn("AUTHENTIC: all", report)
         return out
 
-    def test_the_provider_hashes(self):
+    def test_the_provider_hashes_and_groups_are_refused(self):
         succeed(FIPS, "provided")
 
     def test_every_chaining(self):
@@ -151,6 +151,22 @@ class Fips(unittest.TestCase):
         succeed(
             FIPS, "flowsig sign --key locked.key --passphrase-file pass in.rtp l.rtp"
         )
+
+    def test_a_forbidden_key_file_names_its_cure(self):
+        Path("word").write_text("correct-horse")
+        for name, making in (
+            ("old.key", "ec -aes256 -in"),
+            ("old.p12", "pkcs12 -export -nocerts -inkey"),
+        ):
+            succeed(USUAL, f"openssl {making} cam.key -passout file:word -out {name}")
+            inspect = "flowsig inspect --passphrase-file word"
+            self.refuse(FIPS, f"{inspect} {name}", "openssl pkey -aes256 -in OLD")
+            succeed(
+                USUAL,
+                f"openssl pkey -aes256 -in {name} -out new.key "
+                "-passin pass:correct-horse -passout file:word",
+            )
+            succeed(FIPS, f"{inspect} new.key")
 
     def test_schemes_on_gmp_are_refused(self):
         for scheme in ("effs", "ffs", "rabin", "elgamal"):
