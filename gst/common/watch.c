@@ -148,6 +148,24 @@ see (GHashTable *sights, const gchar *path)
   return sight;
 }
 
+/* A program may delete its files once it has started, or lose the right to read
+ * them. Returns the path of one, if nothing else has happened. */
+static const gchar *
+find_only_gone (const GstFlowsigWatch *self)
+{
+  const gchar *gone = NULL;
+
+  for (guint i = 0; i < GST_FLOWSIG_WATCH_SLOTS; i++) {
+    const GstFlowsigWatchedFile *file = &self->files[i];
+
+    if (file->seen != file->loaded && file->seen != 0)
+      return NULL;
+    if (file->seen != file->loaded)
+      gone = file->path;
+  }
+  return self->failing == 0 ? gone : NULL;
+}
+
 /* Returns whether the files should be read now. */
 static gboolean
 look (GstFlowsigWatch *self, GHashTable *sights)
@@ -169,7 +187,7 @@ look (GstFlowsigWatch *self, GHashTable *sights)
     self->is_outdated |= file->seen != file->loaded;
     is_open |= file->seen != file->loaded && sight->is_being_written;
   }
-  if (!self->is_outdated)
+  if (!self->is_outdated || find_only_gone (self))
     return FALSE;
 
   if (is_open)
@@ -204,6 +222,14 @@ count_failure (GstFlowsigWatch *self)
       : "they are still being written; write each under another name, and "
         "rename it";
 
+  if (find_only_gone (self) && self->quiet == SETTLING) {
+    g_autofree gchar *shown = g_strescape (find_only_gone (self), NULL);
+
+    return g_strdup_printf (
+        "%s is gone, and what was read from it stays in force. To withdraw a "
+        "key, replace the file, or remove the key from a folder.",
+        shown);
+  }
   if (self->failing == 0 && !self->failure && !is_stuck)
     return NULL;
   self->failing++;

@@ -172,12 +172,30 @@ GST_START_TEST (a_short_absence_is_nothing)
 }
 GST_END_TEST
 
+GST_START_TEST (a_deleted_file_holds_until_another_changes)
+{
+  site_replace ("crl.pem", crl (fleet->site, 0, NULL), NULL);
+  play_with_crl (__i__);
+  g_remove ("ca.crt");
+  site_run (LOOKS_TO_RELOAD);
+  expect_in_force (verifier, "ca.crt is gone", "previous");
+  site_run (LONGEST_WAIT + LOOKS_OF_GRACE);
+  rig_expect_no_complaint (verifier);
+
+  site_replace ("crl.pem", crl (fleet->site, 1, fleet->gate), NULL);
+  looks_pass (LOOKS_TO_RELOAD + LOOKS_OF_GRACE);
+  assert_refused ();
+}
+GST_END_TEST
+
 GST_START_TEST (an_unusable_file_ends_trust_until_it_is_mended)
 {
   g_autofree gchar *half = g_strndup (PEM (fleet->root), 200);
 
   site_play (FALSE, "ca-file", "ca.crt", NULL);
   g_remove ("ca.crt");
+  if (__i__ == 0)
+    site_replace ("ca.crt", "typo", NULL);
   if (__i__ == 1)
     site_replace ("ca.crt", half, NULL);
   if (__i__ == 2)
@@ -313,8 +331,10 @@ GST_START_TEST (a_list_outlives_a_time_of_trusting_nobody)
 
   site_replace ("crl.pem", site, crl (fleet->root, 0, fleet->site), NULL);
   play_with_crl (FALSE);
+  site_replace ("crl.pem", "typo", NULL);
+  looks_pass (LOOKS_TO_RELOAD);
   g_remove ("crl.pem");
-  looks_pass (LOOKS_TO_RELOAD + LOOKS_OF_GRACE);
+  looks_pass (LOOKS_OF_GRACE);
   assert_refused ();
   site_replace ("crl.pem", site, NULL);
   looks_pass (LOOKS_TO_RELOAD);
@@ -525,6 +545,7 @@ reload_suite (void)
   tcase_add_loop_test (tc, a_swapped_link_is_followed, 0, 3);
   tcase_add_test (tc, a_new_working_folder_changes_nothing);
   tcase_add_test (tc, a_short_absence_is_nothing);
+  tcase_add_loop_test (tc, a_deleted_file_holds_until_another_changes, 0, 2);
   tcase_add_loop_test (
       tc, an_unusable_file_ends_trust_until_it_is_mended, 0, 4);
   tcase_add_test (tc, new_typos_buy_no_time);
