@@ -35,10 +35,12 @@ class Guide(GuideTest):
 
         self.type("http.server").expect("Serving HTTP")
         browser.shared().get("http://127.0.0.1:8080/")
+        # Until video has come, sound alone counts as verified.
+        for kind in "video", "audio":
+            browser.shared().wait(
+                f"document.querySelector('flowsig-player').stats?.{kind}.passed > 0"
+            )
         self.shows("verified")
-        browser.shared().wait(
-            "document.querySelector('flowsig-player').stats.audio.passed > 0"
-        )
 
         impostor = self.type("impostor")
         self.shows("refused")
