@@ -17,6 +17,7 @@ def files():
             name
             for name in folders
             if name not in (".git", "node_modules")
+            and not name.startswith("build")
             and not Path(folder, name, "meson-private").exists()
             and not Path(folder, name, "DEBIAN").exists()
         ]
