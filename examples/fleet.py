@@ -223,19 +223,9 @@ class Camera:
 
     def read_expiry(self) -> int | None:
         """A camera that has expired is no longer heard, so its date is kept."""
-        elements: list[Gst.Element] = []
-        self.pipeline.iterate_recurse().foreach(elements.append)
-        known = [
-            e.get_property("expiry") for e in elements if e.find_property("expiry")
-        ]
-        self.expires = min(
-            (
-                e.get_int64("certificate")[1]
-                for e in known
-                if e.has_field("certificate")
-            ),
-            default=self.expires,
-        )
+        expiry = self.verifier.get_property("expiry")
+        if expiry.has_field("certificate"):
+            self.expires = expiry.get_int64("certificate")[1]
         return self.expires
 
 

@@ -112,9 +112,10 @@ gst_flowsig_format_clean (const GstCaps *rtp_caps)
   keep_only_sets (fields, "sprop-sps", TRUE);
   keep_only_sets (fields, "sprop-pps", TRUE);
   /* Only AAC cannot repeat its configuration in the stream. */
-  if (config &&
-      (!has_text (fields, "media", "audio") ||
-          strlen (config) > MAX_SOUND_CONFIG_DIGITS))
+  gboolean is_aac = has_text (fields, "media", "audio") &&
+      (has_text (fields, "encoding-name", "MPEG4-GENERIC") ||
+          has_text (fields, "encoding-name", "MP4A-LATM"));
+  if (config && (!is_aac || strlen (config) > MAX_SOUND_CONFIG_DIGITS))
     gst_structure_remove_field (fields, "config");
   gst_structure_remove_fields (fields, "configuration", "caps", NULL);
   /* A track's SSRCs share one stream. */

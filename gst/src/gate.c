@@ -12,7 +12,7 @@
 #define MAX_WAITING 8192
 
 /* Each SSRC costs a jitterbuffer and its threads, and anyone can make one up.
- */
+ * An SDP file's rtpbin frees those that fall silent. rtspsrc's never does. */
 #define MAX_UNPROVED_SSRCS 8
 #define SSRC_LIFETIME (60 * G_TIME_SPAN_SECOND)
 
@@ -20,6 +20,13 @@
 #define RTCP_SSRC_OFFSET 4
 #define RTCP_SENDER_REPORT 200
 #define RTCP_APP 204
+
+typedef enum
+{
+  AUTHENTIC,
+  REFUSED,
+  RTCP,
+} Kind;
 
 typedef struct
 {
@@ -32,6 +39,7 @@ typedef struct
 {
   GstFlowSrc *src;
   GstFlowsigTrack *track;
+  gint64 ssrc_lifetime;
 
   /* Guards the rest. Nothing is pushed under it. */
   GMutex lock;
@@ -66,15 +74,17 @@ gate_release (gpointer gate)
   g_atomic_rc_box_release_full (gate, gate_clear);
 }
 
-/* With the lock. Only RTP makes a sender known. */
+/* With the lock. Only RTP makes a sender known, and an authentic packet always
+ * does. */
 static gboolean
-has_room_for (Gate *gate, GstBuffer *packet, gboolean is_rtcp, gint64 now)
+has_room_for (Gate *gate, GstBuffer *packet, Kind kind, gint64 now)
 {
-  Sender *idle = NULL;
+  Sender *oldest = gate->senders;
   guint32 ssrc;
 
-  if (gst_buffer_extract (packet, is_rtcp ? RTCP_SSRC_OFFSET : RTP_SSRC_OFFSET,
-          &ssrc, sizeof ssrc) != sizeof ssrc)
+  if (gst_buffer_extract (packet,
+          kind == RTCP ? RTCP_SSRC_OFFSET : RTP_SSRC_OFFSET, &ssrc,
+          sizeof ssrc) != sizeof ssrc)
     return FALSE;
   for (guint i = 0; i < MAX_UNPROVED_SSRCS; i++) {
     Sender *sender = &gate->senders[i];
@@ -83,12 +93,15 @@ has_room_for (Gate *gate, GstBuffer *packet, gboolean is_rtcp, gint64 now)
       sender->last_seen = now;
       return TRUE;
     }
-    if (!sender->last_seen || now - sender->last_seen > SSRC_LIFETIME)
-      idle = sender;
+    if (sender->last_seen < oldest->last_seen)
+      oldest = sender;
   }
-  if (is_rtcp || !idle)
+
+  gboolean is_free =
+      !oldest->last_seen || now - oldest->last_seen > gate->ssrc_lifetime;
+  if (kind == RTCP || (kind == REFUSED && !is_free))
     return FALSE;
-  *idle = (Sender){ ssrc, now };
+  *oldest = (Sender){ ssrc, now };
   return TRUE;
 }
 
@@ -98,7 +111,7 @@ open_gate (Gate *gate, gint64 now, GQueue *passing)
 {
   gate->is_open = TRUE;
   for (GstBuffer *packet; (packet = g_queue_pop_head (&gate->waiting));)
-    if (has_room_for (gate, packet, FALSE, now))
+    if (has_room_for (gate, packet, REFUSED, now))
       g_queue_push_tail (passing, packet);
     else
       gst_buffer_unref (packet);
@@ -113,6 +126,7 @@ sort_authentic (Gate *gate, GstBuffer *packet, GQueue *passing)
   gate->is_open = FALSE;
   gate->has_verified = TRUE;
   gate->failing_since = 0;
+  has_room_for (gate, packet, AUTHENTIC, g_get_monotonic_time ());
   drop_waiting (gate);
   g_mutex_unlock (&gate->lock);
 
@@ -126,6 +140,10 @@ sort_refused (Gate *gate, GstBuffer *packet, GQueue *passing)
 {
   gint64 now = g_get_monotonic_time ();
 
+  gst_flowsig_track_note_refusal (gate->track, now);
+  if (gate->track->accepted == GST_FLOWSIG_PROOFS_PACKETS)
+    return;
+
   g_mutex_lock (&gate->lock);
   if (!gate->failing_since)
     gate->failing_since = now;
@@ -135,7 +153,7 @@ sort_refused (Gate *gate, GstBuffer *packet, GQueue *passing)
   if (opens)
     open_gate (gate, now, passing);
 
-  if (gate->is_open && has_room_for (gate, packet, FALSE, now)) {
+  if (gate->is_open && has_room_for (gate, packet, REFUSED, now)) {
     g_queue_push_tail (passing, gst_buffer_ref (packet));
   } else if (!gate->is_open && !gate->has_verified &&
       gate->waiting.length < MAX_WAITING &&
@@ -147,7 +165,6 @@ sort_refused (Gate *gate, GstBuffer *packet, GQueue *passing)
 
   if (opens)
     gst_flowsig_track_end (gate->track, GST_FLOWSIG_PROOFS_PACKETS);
-  gst_flowsig_track_note_refusal (gate->track, now);
 }
 
 /* Frame proofs leave RTP's timestamps unsigned, and one forged packet spoils a
@@ -157,14 +174,17 @@ allows_unsigned_rtcp (Gate *gate, GstBuffer *packet)
 {
   GstFlowsigUnsignedRtcp action;
 
-  if (gst_flowsig_track_get_proofs (gate->track) == GST_FLOWSIG_PROOFS_FRAMES) {
-    g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&gate->lock);
-
-    return has_room_for (gate, packet, TRUE, g_get_monotonic_time ());
-  }
   g_object_get (gate->src, "unsigned-rtcp", &action, NULL);
-  return action == GST_FLOWSIG_UNSIGNED_RTCP_PASS &&
-      gst_flowsig_has_verdict (packet, "unsigned");
+  if (gst_flowsig_track_get_proofs (gate->track) != GST_FLOWSIG_PROOFS_FRAMES &&
+      (action != GST_FLOWSIG_UNSIGNED_RTCP_PASS ||
+          !gst_flowsig_has_verdict (packet, "unsigned")))
+    return FALSE;
+
+  g_mutex_lock (&gate->lock);
+  gboolean has_room =
+      has_room_for (gate, packet, RTCP, g_get_monotonic_time ());
+  g_mutex_unlock (&gate->lock);
+  return has_room;
 }
 
 static void
@@ -275,6 +295,7 @@ gst_flowsig_gate_install (
 
   gate->src = src;
   gate->track = track;
+  gate->ssrc_lifetime = src->rtspsrc ? G_MAXINT64 : SSRC_LIFETIME;
   g_mutex_init (&gate->lock);
   gst_pad_add_probe (
       rtp, packets, on_rtp, g_atomic_rc_box_acquire (gate), gate_release);

@@ -46,6 +46,9 @@ fill (GstFlowSrc *self, GstFlowsigTrack *track, GstElement *inlet,
   GstElement *verifier =
       gst_flowsig_src_make_verifier (self, GST_FLOWSIG_PROOFS_PACKETS);
 
+  /* It then proves nothing, but still takes the proofs off. */
+  if (track->accepted == GST_FLOWSIG_PROOFS_FRAMES)
+    g_object_set (verifier, "accept-chaining", 0, NULL);
   gst_flowsig_track_add_verifier (track, GST_FLOWSIG_PROOFS_PACKETS, verifier);
   gst_bin_add_many (GST_BIN (inlet), verifier, decrypter, NULL);
 

@@ -236,6 +236,7 @@ note_end (GstFlowSrc *self, gboolean *flag)
 void
 gst_flowsig_src_end_empty_track (GstFlowSrc *self, GstFlowsigTrack *track)
 {
+  gst_flowsig_track_settle (track);
   note_end (self, &track->ended_empty);
 }
 

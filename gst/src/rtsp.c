@@ -83,6 +83,17 @@ on_new_manager (GstElement *rtspsrc, GstElement *manager, GstFlowSrc *self)
     gst_flowsig_src_guard (self, manager);
 }
 
+/* rtspsrc sends the events of all a track's SSRCs through the last one's pad,
+ * so that the others would never end. */
+static void
+keep_events_apart (GstElement *rtspsrc, GstPad *pad, gpointer unused)
+{
+  GstProxyPad *inside = gst_proxy_pad_get_internal (GST_PROXY_PAD (pad));
+
+  gst_pad_set_event_function (GST_PAD (inside), gst_pad_event_default);
+  gst_object_unref (inside);
+}
+
 gboolean
 gst_flowsig_src_prepare_rtsp (
     GstFlowSrc *self, const gchar *uri, GError **error)
@@ -103,6 +114,7 @@ gst_flowsig_src_prepare_rtsp (
   /* A packet that is restored from a retransmission loses its verdict. */
   g_object_set (rtspsrc, "do-retransmission", FALSE, NULL);
   g_signal_connect (rtspsrc, "new-manager", G_CALLBACK (on_new_manager), self);
+  g_signal_connect (rtspsrc, "pad-added", G_CALLBACK (keep_events_apart), NULL);
   gst_flowsig_src_follow_pads (self, rtspsrc);
   gst_bin_add (GST_BIN (self), rtspsrc);
   self->rtspsrc = rtspsrc;

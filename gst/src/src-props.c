@@ -15,6 +15,7 @@ enum
 {
   PROP_URI = 1,
   PROP_LATENCY,
+  PROP_ACCEPT_PROOFS,
   PROP_STATS,
   PROP_EXPIRY,
   PROP_FIRST_FORWARDED,
@@ -24,11 +25,29 @@ static const gchar *const forwarded[] = { "key-file", "key", "ca-file",
   "crl-file", "expected-name", "context", "max-age", "replay-window",
   "max-hold", "extension-id", "stream-timeout", "unsigned-rtcp" };
 
-static void
-forward (GstElement *verifier, const gchar *name, const GValue *value)
+static const GEnumValue kinds_of_proof[] = {
+  { GST_FLOWSIG_PROOFS_ANY, "Whichever a track has", "any" },
+  { GST_FLOWSIG_PROOFS_PACKETS, "Only packet proofs", "packets" },
+  { GST_FLOWSIG_PROOFS_FRAMES, "Only frame proofs", "frames" },
+  { 0, NULL, NULL },
+};
+
+/* A GstStructure would refuse a path that is not UTF-8, and keep the old one.
+ */
+static GValue *
+get_setting (GstFlowSrc *self, guint index)
 {
+  return &g_array_index (self->settings, GValue, index);
+}
+
+static void
+forward (GstFlowSrc *self, GstElement *verifier, guint index)
+{
+  const gchar *name = forwarded[index];
+  const GValue *value = get_setting (self, index);
+
   /* That one is for the gate. */
-  if (strcmp (name, "unsigned-rtcp") != 0 &&
+  if (G_IS_VALUE (value) && strcmp (name, "unsigned-rtcp") != 0 &&
       g_object_class_find_property (G_OBJECT_GET_CLASS (verifier), name))
     g_object_set_property (G_OBJECT (verifier), name, value);
 }
@@ -44,36 +63,33 @@ gst_flowsig_src_make_verifier (GstFlowSrc *self, GstFlowsigProofs proofs)
             GST_FLOWSIG_ON_FAILURE_MARK, "unsigned-rtcp",
             GST_FLOWSIG_UNSIGNED_RTCP_PASS, NULL);
 
-  for (gsize i = 0; i < G_N_ELEMENTS (forwarded); i++) {
-    const GValue *value =
-        gst_structure_get_value (self->settings, forwarded[i]);
-
-    if (value)
-      forward (verifier, forwarded[i], value);
-  }
+  for (guint i = 0; i < G_N_ELEMENTS (forwarded); i++)
+    forward (self, verifier, i);
   g_ptr_array_add (self->verifiers, gst_object_ref (verifier));
   return verifier;
 }
 
 static void
-set_forwarded (GstFlowSrc *self, const gchar *name, const GValue *value)
+set_forwarded (GstFlowSrc *self, guint index, const GValue *value)
 {
   g_autoptr (GRecMutexLocker) locker =
       g_rec_mutex_locker_new (&self->settings_lock);
 
   GST_OBJECT_LOCK (self);
-  gst_structure_set_value (self->settings, name, value);
+  GValue *setting = get_setting (self, index);
+  g_value_unset (setting);
+  g_value_copy (value, g_value_init (setting, G_VALUE_TYPE (value)));
   GST_OBJECT_UNLOCK (self);
   for (guint i = 0; i < self->verifiers->len; i++)
-    forward (self->verifiers->pdata[i], name, value);
+    forward (self, self->verifiers->pdata[i], index);
 }
 
 static void
-get_forwarded (GstFlowSrc *self, GParamSpec *pspec, GValue *value)
+get_forwarded (GstFlowSrc *self, guint index, GParamSpec *pspec, GValue *value)
 {
   GST_OBJECT_LOCK (self);
-  const GValue *set = gst_structure_get_value (self->settings, pspec->name);
-  if (!set)
+  const GValue *set = get_setting (self, index);
+  if (!G_IS_VALUE (set))
     g_param_value_set_default (pspec, value);
   else if (g_str_has_suffix (pspec->name, "-file"))
     gst_flowsig_value_set_location (value, g_value_get_string (set));
@@ -117,8 +133,10 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     set_uri (self, gst_flowsig_value_get_text (value));
   else if (id == PROP_LATENCY)
     gst_flowsig_set_field (object, offsetof (GstFlowSrc, latency), value);
+  else if (id == PROP_ACCEPT_PROOFS)
+    gst_flowsig_set_field (object, offsetof (GstFlowSrc, accept_proofs), value);
   else
-    set_forwarded (self, pspec->name, value);
+    set_forwarded (self, id - PROP_FIRST_FORWARDED, value);
 }
 
 /* An idle verifier names the counters, so that none appears later. */
@@ -172,12 +190,14 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     GST_OBJECT_UNLOCK (self);
   } else if (id == PROP_LATENCY) {
     gst_flowsig_get_field (object, offsetof (GstFlowSrc, latency), value);
+  } else if (id == PROP_ACCEPT_PROOFS) {
+    gst_flowsig_get_field (object, offsetof (GstFlowSrc, accept_proofs), value);
   } else if (id == PROP_STATS) {
     g_value_take_boxed (value, make_stats (self));
   } else if (id == PROP_EXPIRY) {
     g_value_take_boxed (value, make_expiry (self));
   } else {
-    get_forwarded (self, pspec, value);
+    get_forwarded (self, id - PROP_FIRST_FORWARDED, pspec, value);
   }
 }
 
@@ -217,6 +237,13 @@ gst_flowsig_src_install_properties (GObjectClass *object_class)
         g_param_spec_uint ("latency", "Latency",
             "How long to wait for packets that come out of order, in ms", 0,
             G_MAXUINT, DEFAULT_LATENCY, PARAM_FIXED) },
+    { PROP_ACCEPT_PROOFS,
+        g_param_spec_enum ("accept-proofs", "Accept proofs",
+            "The kind of proof that lets media through; with packets, no "
+            "unverified packet reaches a depayloader",
+            gst_flowsig_register_enum (
+                "GstFlowSrcAcceptProofs", kinds_of_proof),
+            GST_FLOWSIG_PROOFS_ANY, PARAM_FIXED) },
     { PROP_STATS, gst_flowsig_param_spec_stats () },
     { PROP_EXPIRY,
         copy_spec (
@@ -237,7 +264,10 @@ void
 gst_flowsig_src_init_properties (GstFlowSrc *self)
 {
   self->latency = DEFAULT_LATENCY;
-  self->settings = gst_structure_new_empty ("settings");
+  self->accept_proofs = GST_FLOWSIG_PROOFS_ANY;
+  self->settings = g_array_new (FALSE, TRUE, sizeof (GValue));
+  g_array_set_clear_func (self->settings, (GDestroyNotify) g_value_unset);
+  g_array_set_size (self->settings, G_N_ELEMENTS (forwarded));
   self->verifiers = g_ptr_array_new_with_free_func (gst_object_unref);
   g_rec_mutex_init (&self->settings_lock);
 }

@@ -15,6 +15,8 @@
  */
 #include "src/src.h"
 
+#include "src/unproved.h"
+
 #include <string.h>
 
 static GstStaticPadTemplate stream_template = GST_STATIC_PAD_TEMPLATE (
@@ -56,7 +58,7 @@ gst_flowsig_src_get_track (GstFlowSrc *self, guint id)
     if (((GstFlowsigTrack *) self->tracks->pdata[i])->id == id)
       track = self->tracks->pdata[i];
   if (!track) {
-    track = gst_flowsig_track_new (GST_ELEMENT (self), id);
+    track = gst_flowsig_track_new (GST_ELEMENT (self), id, self->accepted);
     g_ptr_array_add (self->tracks, track);
   }
   GST_OBJECT_UNLOCK (self);
@@ -133,6 +135,7 @@ start (GstFlowSrc *self)
   guint latency = self->latency;
   g_autoptr (GPtrArray) old_tracks = self->tracks;
   self->tracks = g_ptr_array_new_with_free_func (gst_flowsig_track_free);
+  self->accepted = self->accept_proofs;
   self->n_pads_named = 0;
   self->has_all_pads = FALSE;
   self->started = TRUE;
@@ -174,6 +177,12 @@ remove_pad (GstElement *element, GstPad *pad, gpointer unused)
 static void
 stop (GstFlowSrc *self)
 {
+  /* In READY its thread may still run. It removes only each track's last pad,
+   * and the others' names would be taken in the next run. */
+  if (self->rtspsrc) {
+    gst_element_set_state (self->rtspsrc, GST_STATE_NULL);
+    gst_element_foreach_src_pad (self->rtspsrc, remove_pad, NULL);
+  }
   for (GstElement *child; (child = get_spare_child (self));) {
     gst_element_set_state (child, GST_STATE_NULL);
     gst_bin_remove (GST_BIN (self), child);
@@ -212,7 +221,7 @@ gst_flowsig_src_finalize (GObject *object)
   GstFlowSrc *self = GST_FLOWSIG_SRC (object);
 
   gst_flowsig_set_secret (&self->uri, NULL);
-  gst_structure_free (self->settings);
+  g_array_unref (self->settings);
   g_ptr_array_unref (self->verifiers);
   g_ptr_array_unref (self->outlets);
   g_ptr_array_unref (self->tracks);

@@ -30,9 +30,9 @@ struct _GstFlowSrc
    * take it again. */
   GRecMutex settings_lock;
   GPtrArray *verifiers;
-  /* Those of the verifiers' properties that have been set. Writing takes both
-   * locks, and reading either. */
-  GstStructure *settings;
+  /* A GValue for each of the verifiers' properties, empty until it is set.
+   * Writing takes both locks, and reading either. */
+  GArray *settings;
 
   /* Held while a pad is added. The handlers that link a launch line break when
    * two pads appear at once. */
@@ -42,6 +42,9 @@ struct _GstFlowSrc
    */
   gchar *uri;
   guint latency;
+  GstFlowsigProofs accept_proofs;
+  /* As it was at the start. */
+  GstFlowsigProofs accepted;
   gboolean started;
   GPtrArray *tracks;
   GPtrArray *outlets;
@@ -76,8 +79,6 @@ gboolean gst_flowsig_src_open_sdp (
 
 /* stream.c. Follows the "recv_rtp_src" pads of an rtpbin or an rtspsrc. */
 void gst_flowsig_src_follow_pads (GstFlowSrc *self, GstElement *receiver);
-/* A depayloader's complaint, by which a forger could stop the pipeline. */
-gboolean gst_flowsig_is_about_unproved_packet (GstMessage *message);
 
 /* outlet.c. Gives `pad` a pad of flowsrc, once it has a buffer. */
 void gst_flowsig_src_add_outlet (GstFlowSrc *self, GstFlowsigTrack *track,

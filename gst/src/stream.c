@@ -4,28 +4,35 @@
  * frame passes again under another SSRC. */
 #include "src/format.h"
 #include "src/src.h"
+#include "src/unproved.h"
 
 #define FUNNEL_PAD "flowsrc-funnel-pad"
-#define READS_UNPROVED "flowsrc-reads-unproved"
 
 /* The jitterbuffer pushes no lists, and one would have no verdict. */
 static GstPadProbeReturn
-keep_authentic (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+keep_authentic (GstPad *pad, GstPadProbeInfo *info, gpointer track)
 {
   return info->type & GST_PAD_PROBE_TYPE_BUFFER &&
-          gst_flowsig_has_verdict (info->data, "authentic")
+          gst_flowsig_has_verdict (info->data, "authentic") &&
+          gst_flowsig_track_admit (
+              track, GST_FLOWSIG_PROOFS_PACKETS, info->data)
       ? GST_PAD_PROBE_OK
       : GST_PAD_PROBE_DROP;
 }
 
 static GstPadProbeReturn
-keep_others (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+keep_others (GstPad *pad, GstPadProbeInfo *info, gpointer track)
 {
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  return info->type & GST_PAD_PROBE_TYPE_BUFFER &&
+          !gst_flowsig_has_verdict (info->data, "authentic")
+      ? GST_PAD_PROBE_OK
+      : GST_PAD_PROBE_DROP;
+}
 
-  return info->type & GST_PAD_PROBE_TYPE_BUFFER && caps &&
-          !gst_flowsig_has_verdict (info->data, "authentic") &&
-          !gst_flowsig_format_is_cut_short (caps, info->data)
+static GstPadProbeReturn
+keep_new_frames (GstPad *pad, GstPadProbeInfo *info, gpointer track)
+{
+  return gst_flowsig_track_admit (track, GST_FLOWSIG_PROOFS_FRAMES, info->data)
       ? GST_PAD_PROBE_OK
       : GST_PAD_PROBE_DROP;
 }
@@ -63,8 +70,9 @@ add (GstFlowSrc *self, const gchar *factory, GPtrArray *made)
 /* Returns the last element of a branch of `tee`, for the packets that `keep`
  * lets through. */
 static GstElement *
-add_branch (GstFlowSrc *self, GstElement *tee, GstPadProbeCallback keep,
-    const gchar *depayloader, GstCaps *frame_caps, GPtrArray *made)
+add_branch (GstFlowSrc *self, GstFlowsigTrack *track, GstElement *tee,
+    GstPadProbeCallback keep, const gchar *depayloader, GstCaps *frame_caps,
+    GPtrArray *made)
 {
   GstElement *first = add (self, depayloader, made);
   GstElement *last = first ? add (self, "capsfilter", made) : NULL;
@@ -74,12 +82,12 @@ add_branch (GstFlowSrc *self, GstElement *tee, GstPadProbeCallback keep,
 
   g_autoptr (GstPad) sink = gst_element_get_static_pad (first, "sink");
   gst_pad_add_probe (sink,
-      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST, keep, NULL,
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST, keep, track,
       NULL);
   gst_pad_add_probe (
       sink, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, clean_caps, NULL, NULL);
   if (keep == keep_others)
-    g_object_set_data (G_OBJECT (first), READS_UNPROVED, first);
+    gst_flowsig_guard_depayloader (first);
   g_object_set (last, "caps", frame_caps, NULL);
   return gst_element_link_many (tee, first, last, NULL) ? last : NULL;
 }
@@ -95,21 +103,30 @@ add_branches (GstFlowSrc *self, GstFlowsigTrack *track, const GstCaps *caps,
   g_autoptr (GstCaps) frame_caps =
       found ? gst_flowsig_format_get_frame_caps (caps) : NULL;
 
-  GstElement *proved =
-      add_branch (self, tee, keep_authentic, depayloader, frame_caps, made);
+  GstElement *proved = add_branch (
+      self, track, tee, keep_authentic, depayloader, frame_caps, made);
   if (!proved || !gst_element_link (proved, join))
     return FALSE;
-  if (!frame_caps)
+  if (!frame_caps && track->accepted == GST_FLOWSIG_PROOFS_FRAMES)
+    GST_ELEMENT_WARNING (self, STREAM, DECRYPT,
+        ("Track %u has no room for frame proofs, so none of it plays. Send "
+         "H.264, H.265, VP8, Opus or AAC, or set accept-proofs=any.",
+            track->id),
+        (NULL));
+  if (!frame_caps || track->accepted == GST_FLOWSIG_PROOFS_PACKETS)
     return TRUE;
 
   GstElement *verifier =
       gst_flowsig_src_make_verifier (self, GST_FLOWSIG_PROOFS_FRAMES);
+  g_autoptr (GstPad) verified = gst_element_get_static_pad (verifier, "src");
+  gst_pad_add_probe (
+      verified, GST_PAD_PROBE_TYPE_BUFFER, keep_new_frames, track, NULL);
   gst_flowsig_track_add_verifier (track, GST_FLOWSIG_PROOFS_FRAMES, verifier);
   gst_bin_add (GST_BIN (self), verifier);
   g_ptr_array_add (made, verifier);
 
   GstElement *unproved =
-      add_branch (self, tee, keep_others, depayloader, frame_caps, made);
+      add_branch (self, track, tee, keep_others, depayloader, frame_caps, made);
   return unproved && gst_element_link_many (unproved, verifier, join, NULL);
 }
 
@@ -180,16 +197,6 @@ on_pad_removed (GstElement *receiver, GstPad *pad, GstFlowSrc *self)
 
   if (entrance)
     gst_element_release_request_pad (entrance, sink);
-}
-
-gboolean
-gst_flowsig_is_about_unproved_packet (GstMessage *message)
-{
-  GstMessageType type = GST_MESSAGE_TYPE (message);
-
-  return (type == GST_MESSAGE_ERROR || type == GST_MESSAGE_WARNING) &&
-      GST_MESSAGE_SRC (message) &&
-      g_object_get_data (G_OBJECT (GST_MESSAGE_SRC (message)), READS_UNPROVED);
 }
 
 void

@@ -4,6 +4,7 @@
 #define PACKETS GST_FLOWSIG_PROOFS_PACKETS
 #define FRAMES GST_FLOWSIG_PROOFS_FRAMES
 #define NONE GST_FLOWSIG_PROOFS_NONE
+#define ANY GST_FLOWSIG_PROOFS_ANY
 
 /* Long enough for a frame to cross the jitterbuffer, with the usual latency. */
 #define PATIENCE (2 * G_TIME_SPAN_SECOND)
@@ -11,14 +12,15 @@
 static const gchar *const proof_names[NONE] = { "packets", "frames" };
 
 GstFlowsigTrack *
-gst_flowsig_track_new (GstElement *element, guint id)
+gst_flowsig_track_new (GstElement *element, guint id, GstFlowsigProofs accepted)
 {
   GstFlowsigTrack *track = g_new0 (GstFlowsigTrack, 1);
 
   track->element = element;
   track->id = id;
   track->proofs = NONE;
-  track->counted = PACKETS;
+  track->accepted = accepted;
+  track->counted = accepted == FRAMES ? FRAMES : PACKETS;
   for (guint kind = 0; kind < NONE; kind++)
     track->verifiers[kind] = g_ptr_array_new_with_free_func (gst_object_unref);
   g_mutex_init (&track->lock);
@@ -48,15 +50,40 @@ gst_flowsig_track_add_verifier (
   g_mutex_unlock (&track->lock);
 }
 
+static const GstStructure *
+get_meta (GstBuffer *buffer)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "FlowsigMeta");
+
+  return meta ? gst_custom_meta_get_structure (meta) : NULL;
+}
+
 gboolean
 gst_flowsig_has_verdict (GstBuffer *packet, const gchar *verdict)
 {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta (packet, "FlowsigMeta");
+  const GstStructure *meta = get_meta (packet);
 
   return meta &&
-      g_strcmp0 (gst_structure_get_string (
-                     gst_custom_meta_get_structure (meta), "verdict"),
-          verdict) == 0;
+      g_strcmp0 (gst_structure_get_string (meta, "verdict"), verdict) == 0;
+}
+
+gboolean
+gst_flowsig_track_admit (
+    GstFlowsigTrack *track, GstFlowsigProofs proofs, GstBuffer *buffer)
+{
+  const GstStructure *meta = get_meta (buffer);
+  guint64 time;
+
+  /* The headers that flowframeverify makes for Opus. */
+  if (!meta || !gst_structure_get_uint64 (meta, "signed-time", &time))
+    return GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_HEADER);
+
+  g_mutex_lock (&track->lock);
+  gboolean is_new = time > track->passed_until[!proofs];
+  if (is_new)
+    track->passed_until[proofs] = MAX (track->passed_until[proofs], time);
+  g_mutex_unlock (&track->lock);
+  return is_new;
 }
 
 /* NULL unless it warns of refused packets or frames. */
@@ -134,12 +161,14 @@ gst_flowsig_track_settle (GstFlowsigTrack *track)
   gboolean checks_frames = track->verifiers[FRAMES]->len > 0;
   g_mutex_unlock (&track->lock);
 
-  /* A missing proof is no news if the other kind is there. */
-  if (packets && !says_unsigned (packets))
+  /* A missing proof is no news if the other kind may be there. */
+  gboolean takes_both = track->accepted == ANY;
+  if (packets && !(takes_both && says_unsigned (packets)))
     post (track, PACKETS, packets);
-  if (frames && !says_unsigned (frames))
+  if (frames && !(takes_both && says_unsigned (frames)))
     post (track, FRAMES, frames);
-  if (!says_unsigned (packets) || (checks_frames && !says_unsigned (frames)))
+  if (!takes_both || !says_unsigned (packets) ||
+      (checks_frames && !says_unsigned (frames)))
     return;
 
   const GstStructure *details;
@@ -184,6 +213,8 @@ may_speak (GstFlowsigTrack *track, GstFlowsigProofs proofs, GstMessage *message)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&track->lock);
   GstMessage **doubt = &track->doubts[proofs];
 
+  if (track->accepted != ANY && track->accepted != proofs)
+    return FALSE;
   if (proofs == PACKETS && track->verifiers[FRAMES]->len > 0 &&
       never_had_proofs (message))
     track->counted = FRAMES;

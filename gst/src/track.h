@@ -9,12 +9,14 @@ typedef enum
   GST_FLOWSIG_PROOFS_PACKETS,
   GST_FLOWSIG_PROOFS_FRAMES,
   GST_FLOWSIG_PROOFS_NONE,
+  GST_FLOWSIG_PROOFS_ANY,
 } GstFlowsigProofs;
 
 typedef struct
 {
   GstElement *element;
   guint id;
+  GstFlowsigProofs accepted;
   /* Guarded by the element's object lock. */
   gboolean ended_empty;
 
@@ -25,13 +27,16 @@ typedef struct
   GstFlowsigProofs counted;
   /* Of each kind. */
   GPtrArray *verifiers[GST_FLOWSIG_PROOFS_NONE];
+  /* The latest signed time that each kind has passed. */
+  guint64 passed_until[GST_FLOWSIG_PROOFS_NONE];
   guint64 refused_packets;
   /* Warnings that wait to see whether the other kind verifies. */
   GstMessage *doubts[GST_FLOWSIG_PROOFS_NONE];
   gint64 doubted_since;
 } GstFlowsigTrack;
 
-GstFlowsigTrack *gst_flowsig_track_new (GstElement *element, guint id);
+GstFlowsigTrack *gst_flowsig_track_new (
+    GstElement *element, guint id, GstFlowsigProofs accepted);
 void gst_flowsig_track_free (gpointer data);
 
 void gst_flowsig_track_add_verifier (
@@ -42,6 +47,10 @@ gboolean gst_flowsig_track_take_message (GstMessage *message);
 GstFlowsigProofs gst_flowsig_track_get_proofs (GstFlowsigTrack *track);
 void gst_flowsig_track_begin (GstFlowsigTrack *track, GstFlowsigProofs proofs);
 void gst_flowsig_track_end (GstFlowsigTrack *track, GstFlowsigProofs proofs);
+/* Whether a verified packet or frame is newer than all that the other kind has
+ * passed. Neither verifier can tell a replay of what the other one passed. */
+gboolean gst_flowsig_track_admit (
+    GstFlowsigTrack *track, GstFlowsigProofs proofs, GstBuffer *buffer);
 /* For each RTP packet that is not authentic, at the monotonic time `now`. */
 void gst_flowsig_track_note_refusal (GstFlowsigTrack *track, gint64 now);
 /* Posts the warnings that wait. */

@@ -3,6 +3,7 @@
 
 import re
 import shutil
+import signal
 import socket
 import unittest
 
@@ -202,6 +203,22 @@ class CameraTest(SourceTest):
         uris = ["rtsp://" + self.camera(track) for track in (PACKETS, BOTH)]
         output = self.start(harness.PYTHON, script, uris[0], *uris).finish()
         self.assertEqual(output, "stream_0 0\n" * 3)
+
+    def test_a_track_with_two_ssrcs_restarts_and_ends(self):
+        first = VIDEO.replace("is-live=true", "is-live=true num-buffers=3")
+        uri = "rtspt://" + self.camera(
+            f"{first} ! {PAY} ssrc=1 ! {SIGNER} ! both. "
+            f"{VIDEO} ! {PAY} ssrc=2 ! {SIGNER} ! funnel name=both"
+        )
+        script = harness.HERE / "restarting_source.py"
+        output = self.start(harness.PYTHON, script, uri, uri).finish()
+        self.assertEqual(output, "stream_0 0\n" * 2)
+
+        player = self.receive(uri, "! fakesink silent=false", flags="-ev")
+        for _ in range(FRAMES):
+            player.expect("last-message = chain")
+        player.process.send_signal(signal.SIGINT)
+        self.assertIn("Got EOS", player.finish())
 
 
 @unittest.skipUnless(harness.succeeds(*harness.NEW_NETWORK, "ip", "link"), "no network")

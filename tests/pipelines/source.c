@@ -23,6 +23,7 @@
 #define H264_MEDIA "video %d RTP/AVP 96\na=rtpmap:96 H264/90000"
 #define FRAME_SIGN "flowframesign key-file=cam.key"
 #define SIGNED_H264 H264 " ! " H264_PAY " ! " TEST_SIGN
+#define BOTH_H264 H264 " ! " FRAME_SIGN " ! " H264_PAY " ! " TEST_SIGN
 
 typedef struct
 {
@@ -577,6 +578,225 @@ GST_START_TEST (test_an_unsigned_bye_ends_frames_or_what_allows_it)
 }
 GST_END_TEST
 
+static GstElement *
+find_frame_verifier (Receiver *receiver)
+{
+  GstElement *source = test_pipeline_get (receiver->pipeline, "source");
+  GstElement *found = NULL;
+
+  GST_OBJECT_LOCK (source);
+  for (GList *item = GST_BIN_CHILDREN (source); item; item = item->next)
+    if (strcmp (G_OBJECT_TYPE_NAME (item->data), "GstFlowFrameVerify") == 0)
+      found = item->data;
+  GST_OBJECT_UNLOCK (source);
+  return found;
+}
+
+/* Sends unsigned packets until their SSRC has a way through. */
+static void
+open_gate (Receiver *receiver)
+{
+  guint8 junk[] = { 0x80, 0x80 | 96, [11] = 99, 0x41, 0x88 };
+  guint before = count_ssrcs (receiver);
+
+  for (guint i = 0; count_ssrcs (receiver) == before; i++) {
+    GST_WRITE_UINT16_BE (junk + 2, i);
+    send_to (receiver, 0, junk, sizeof junk);
+    g_usleep (5 * G_TIME_SPAN_MILLISECOND);
+  }
+  while (!find_frame_verifier (receiver))
+    g_thread_yield ();
+}
+
+/* That spoils the packet's proof, and not the frame's. */
+static void
+send_as_ssrc (Receiver *receiver, GPtrArray *packets, guint8 ssrc)
+{
+  for (guint i = 0; i < packets->len; i++) {
+    gsize size;
+    const guint8 *data = g_bytes_get_data (packets->pdata[i], &size);
+    g_autofree guint8 *copy = g_memdup2 (data, size);
+
+    copy[11] = ssrc;
+    send_to (receiver, 0, copy, size);
+  }
+}
+
+GST_START_TEST (test_what_passed_as_packets_does_not_pass_again_as_frames)
+{
+  g_autoptr (GPtrArray) packets = record (BOTH_H264);
+  g_auto (Receiver) receiver = receive (H264_MEDIA, "max-age=100000");
+
+  send_all (&receiver, packets, NULL);
+  test_tap_wait (receiver.frames, N_FRAMES);
+  open_gate (&receiver);
+  send_as_ssrc (&receiver, packets, 8);
+
+  g_autoptr (GPtrArray) later = record (BOTH_H264);
+  send_as_ssrc (&receiver, later, 9);
+  test_tap_wait (receiver.frames, 2 * N_FRAMES);
+  assert_equals_int (finish (&receiver), 2 * N_FRAMES);
+}
+GST_END_TEST
+
+GST_START_TEST (test_what_passed_as_frames_does_not_pass_again_as_packets)
+{
+  g_autoptr (GPtrArray) packets = record (BOTH_H264);
+  g_autoptr (GPtrArray) later = record (BOTH_H264);
+  g_auto (Receiver) receiver = receive (H264_MEDIA, "max-age=100000");
+
+  open_gate (&receiver);
+  send_as_ssrc (&receiver, packets, 8);
+  test_tap_wait (receiver.frames, N_FRAMES);
+  send_as_ssrc (&receiver, later, 9);
+  test_tap_wait (receiver.frames, 2 * N_FRAMES);
+  send_all (&receiver, packets, NULL);
+  assert_equals_uint64 (
+      test_pipeline_stat (receiver.pipeline, "source", "verified"),
+      packets->len);
+
+  /* The replay leaves the jitterbuffer while this is recorded. */
+  g_autoptr (GPtrArray) last =
+      record (H264 " ! rtph264pay ssrc=10 ! " TEST_SIGN);
+  assert_equals_int (test_tap_wait (receiver.frames, 1), 2 * N_FRAMES);
+  send_all (&receiver, last, NULL);
+  test_tap_wait (receiver.frames, 3 * N_FRAMES);
+  assert_equals_int (finish (&receiver), 3 * N_FRAMES);
+}
+GST_END_TEST
+
+static GstPadProbeReturn
+note_size (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  gsize *largest = user_data;
+
+  *largest = MAX (*largest, gst_buffer_get_size (info->data));
+  return GST_PAD_PROBE_OK;
+}
+
+/* How the payloads start: the first, those in the middle, and the last. */
+static const struct
+{
+  gint codec;
+  guint8 starts[3][2];
+} endless[] = {
+  { 0, { { 28, 0x85 }, { 28, 0x05 }, { 28, 0x45 } } },
+  { 0, { { 0x41, 0 }, { 0x41, 0 }, { 0x41, 0 } } },
+  { 2, { { 0x10, 0 }, { 0, 0 }, { 0, 0 } } },
+};
+
+GST_START_TEST (test_a_frame_without_end_is_not_hoarded)
+{
+  const guint count = 400;
+  gint codec = endless[__i__].codec;
+  g_autofree gchar *line = describe (codec, FRAME_SIGN, "identity");
+  g_auto (Receiver) receiver = receive (codecs[codec].media, "");
+  /* With the start of a VP8 key frame. */
+  guint8 packet[60000] = { 0x80, [11] = 1, [16] = 0x9d, 1, 0x2a, 64, 0, 64 };
+  gsize largest = 0;
+
+  open_gate (&receiver);
+  gst_pad_add_probe (find_frame_verifier (&receiver)->sinkpads->data,
+      GST_PAD_PROBE_TYPE_BUFFER, note_size, &largest, NULL);
+  for (guint i = 0; i <= count; i++) {
+    packet[1] = 96 | (i == count ? 0x80 : 0);
+    GST_WRITE_UINT16_BE (packet + 2, i);
+    memcpy (packet + 12, endless[__i__].starts[(i > 0) + (i == count)], 2);
+    send_to (&receiver, 0, packet, sizeof packet);
+  }
+  transmit (&receiver, line, NULL);
+  test_tap_wait (receiver.frames, 1);
+  finish (&receiver);
+  g_assert_cmpuint (largest, <=, 16 << 20);
+}
+GST_END_TEST
+
+GST_START_TEST (test_unsigned_reports_of_strangers_make_no_jitterbuffers)
+{
+  g_auto (Receiver) receiver = receive (H264_MEDIA, "unsigned-rtcp=pass");
+  g_autoptr (GstElement) inlet =
+      gst_bin_get_by_name (GST_BIN (receiver.pipeline), "inlet0");
+  GstBin *rtpbin = GST_BIN (GST_ELEMENT_PARENT (inlet));
+  gint before = rtpbin->numchildren;
+
+  for (guint8 ssrc = 10; ssrc < 60; ssrc++)
+    send_to (&receiver, 1, (guint8[28]){ 0x80, 200, 0, 6, 0, 0, 0, ssrc }, 28);
+  assert_equals_int (rtpbin->numchildren, before);
+
+  transmit (&receiver, SIGNED_H264, NULL);
+  test_tap_wait (receiver.frames, N_FRAMES);
+  send_to (&receiver, 1, goodbye, sizeof goodbye);
+  test_pipeline_finish (receiver.pipeline);
+}
+GST_END_TEST
+
+/* rtpasfdepay pushes its configuration as soon as it has caps. */
+GST_START_TEST (test_the_sdp_alone_opens_no_pad)
+{
+  static const gchar header[] = "\x30\x26\xb2\x75\x8e\x66\xcf\x11\xa6\xd9\x00"
+                                "\xaa\x00\x62\xce\x6c FORGED";
+  g_autofree gchar *config =
+      g_base64_encode ((const guint8 *) header, sizeof header);
+  g_autofree gchar *media = g_strconcat (
+      "audio %d RTP/AVP 96\na=rtpmap:96 X-ASF-PF/1000\na=fmtp:96 maxps=99;"
+      "config=",
+      config, NULL);
+  g_auto (Receiver) receiver = receive (media, "");
+  g_autoptr (TestPipeline) sender =
+      test_pipeline_new ("audiotestsrc is-live=true ! audioconvert ! rtpL16pay "
+                         "pt=96 ! udpsink host=127.0.0.1 port=%d",
+          receiver.port);
+
+  test_pipeline_reach (sender, GST_STATE_PLAYING);
+  g_free (pop_text (receiver.pipeline, GST_MESSAGE_ERROR));
+  assert_equals_int (receiver.frames->packets->len, 0);
+}
+GST_END_TEST
+
+GST_START_TEST (test_a_setting_that_is_not_utf8_takes_effect)
+{
+  g_auto (Receiver) receiver = receive (H264_MEDIA, "");
+
+  test_pipeline_reach (receiver.pipeline, GST_STATE_READY);
+  g_object_set (test_pipeline_get (receiver.pipeline, "source"), "key-file",
+      "cam\xe9ra.pub", NULL);
+  assert_equals_int (
+      gst_element_set_state (receiver.pipeline, GST_STATE_PLAYING),
+      GST_STATE_CHANGE_FAILURE);
+}
+GST_END_TEST
+
+GST_START_TEST (test_one_kind_of_proof_can_be_required)
+{
+  const gchar *option =
+      __i__ ? "accept-proofs=frames" : "accept-proofs=packets";
+  g_auto (Receiver) of_other = receive (H264_MEDIA, option);
+  g_auto (Receiver) of_both = receive (H264_MEDIA, option);
+  g_autoptr (GPtrArray) packets = record (BOTH_H264 " carriage=trailer");
+
+  transmit (&of_other,
+      __i__ ? SIGNED_H264 : H264 " ! " FRAME_SIGN " ! " H264_PAY, NULL);
+  assert_ends_empty (&of_other, __i__ ? "Frames" : "Packets");
+  assert_equals_int (count_ssrcs (&of_other), __i__);
+
+  send_all (&of_both, packets, NULL);
+  assert_equals_int (finish (&of_both), N_FRAMES);
+  assert_equals_uint64 (
+      test_pipeline_stat (of_both.pipeline, "source", "verified"),
+      __i__ ? N_FRAMES : packets->len);
+}
+GST_END_TEST
+
+GST_START_TEST (test_frame_proofs_cannot_be_required_of_every_codec)
+{
+  g_auto (Receiver) receiver =
+      receive ("audio %d RTP/AVP 8", "accept-proofs=frames");
+
+  transmit (&receiver, G711 " ! rtppcmapay ! " TEST_SIGN, NULL);
+  assert_ends_empty (&receiver, "no room for frame proofs");
+}
+GST_END_TEST
+
 GST_START_TEST (test_settings_reach_running_verifiers_and_later_runs)
 {
   g_auto (Receiver) receiver = receive (H264_MEDIA, "");
@@ -704,6 +924,19 @@ add_tests (TCase *tests)
   tcase_add_test (tests, test_the_sdp_can_add_no_picture);
   tcase_add_test (tests, test_only_a_signed_bye_ends_signed_packets);
   ADD_LOOP (test_an_unsigned_bye_ends_frames_or_what_allows_it, 2);
+  tcase_add_test (
+      tests, test_what_passed_as_packets_does_not_pass_again_as_frames);
+  tcase_add_test (
+      tests, test_what_passed_as_frames_does_not_pass_again_as_packets);
+  tcase_add_test (
+      tests, test_unsigned_reports_of_strangers_make_no_jitterbuffers);
+  if (gst_registry_check_feature_version (
+          gst_registry_get (), "rtpasfdepay", 1, 0, 0))
+    tcase_add_test (tests, test_the_sdp_alone_opens_no_pad);
+  tcase_add_test (tests, test_a_setting_that_is_not_utf8_takes_effect);
+  tcase_add_test (tests, test_frame_proofs_cannot_be_required_of_every_codec);
+  ADD_LOOP (test_a_frame_without_end_is_not_hoarded, G_N_ELEMENTS (endless));
+  ADD_LOOP (test_one_kind_of_proof_can_be_required, 2);
   tcase_add_test (tests, test_settings_reach_running_verifiers_and_later_runs);
   ADD_LOOP (test_sdp_files_as_editors_save_them, 3);
   ADD_LOOP (test_faults_are_named_at_the_start, G_N_ELEMENTS (faults));
