@@ -3,7 +3,6 @@
 
 import re
 import shutil
-import signal
 import socket
 import unittest
 
@@ -205,20 +204,12 @@ class CameraTest(SourceTest):
         self.assertEqual(output, "stream_0 0\n" * 3)
 
     def test_a_track_with_two_ssrcs_restarts_and_ends(self):
-        first = VIDEO.replace("is-live=true", "is-live=true num-buffers=3")
-        uri = "rtspt://" + self.camera(
-            f"{first} ! {PAY} ssrc=1 ! {SIGNER} ! both. "
-            f"{VIDEO} ! {PAY} ssrc=2 ! {SIGNER} ! funnel name=both"
-        )
-        script = harness.HERE / "restarting_source.py"
-        output = self.start(harness.PYTHON, script, uri, uri).finish()
-        self.assertEqual(output, "stream_0 0\n" * 2)
-
-        player = self.receive(uri, "! fakesink silent=false", flags="-ev")
-        for _ in range(FRAMES):
-            player.expect("last-message = chain")
-        player.process.send_signal(signal.SIGINT)
-        self.assertIn("Got EOS", player.finish())
+        # rtspsrc drops any packet whose number lies before the camera's first.
+        camera = self.camera(f"{VIDEO} ! {PAY} ssrc=1 seqnum-offset=1 ! {SIGNER}")
+        other = f"{VIDEO} ! {PAY} ssrc=2 seqnum-offset=1 ! {SIGNER}"
+        script = harness.HERE / "crowded_source.py"
+        output = self.start(harness.PYTHON, script, f"rtspu://{camera}", other).finish()
+        self.assertEqual(output, "1 2 eos\n" * 2)
 
 
 @unittest.skipUnless(harness.succeeds(*harness.NEW_NETWORK, "ip", "link"), "no network")
