@@ -30,7 +30,7 @@ echo "Recording to $recording"
 gst-launch-1.0 -q \
   videotestsrc is-live=true num-buffers=90 pattern=ball ! video/x-raw,format=I420 \
   ! x264enc tune=zerolatency speed-preset=ultrafast bitrate=300 key-int-max=30 \
-  ! rtph264pay mtu=1200 config-interval=-1 \
+  ! rtph264pay mtu=1000 config-interval=-1 \
   ! flowsign key-file="$key" ! udpsink host=127.0.0.1 port="$port"
 kill -INT "$recorder"
 wait "$recorder"

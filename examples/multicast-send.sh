@@ -9,7 +9,7 @@ key=${1:?$usage} group=${2:?$usage}
 exec gst-launch-1.0 \
   videotestsrc is-live=true ! video/x-raw,format=I420 \
   ! x264enc tune=zerolatency speed-preset=ultrafast bitrate=500 key-int-max=30 \
-  ! rtph264pay mtu=1200 config-interval=1 \
+  ! rtph264pay mtu=1000 config-interval=1 \
   ! flowsign key-file="$key" context=video flush-on-marker=true \
   ! udpsink host="$group" port=5004 ttl-mc=1 \
   audiotestsrc is-live=true ! opusenc ! rtpopuspay \

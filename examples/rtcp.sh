@@ -8,7 +8,7 @@ case ${1-} in
 send)
   exec gst-launch-1.0 rtpbin name=rtp \
     videotestsrc is-live=true ! x264enc tune=zerolatency key-int-max=30 \
-    ! rtph264pay mtu=1100 config-interval=-1 ! rtp.send_rtp_sink_0 \
+    ! rtph264pay mtu=1000 config-interval=-1 ! rtp.send_rtp_sink_0 \
     rtp.send_rtp_src_0 ! flowsign key-file=cam.key flush-on-marker=true \
     ! udpsink host=127.0.0.1 port="$port" \
     rtp.send_rtcp_src_0 ! flowsign key-file=cam.key \

@@ -41,7 +41,7 @@ def sender() -> Gst.Pipeline:
     pipeline = Gst.parse_launch(f"""
         rtpbin name=rtp rtp-profile=avpf
         videotestsrc is-live=true ! x264enc tune=zerolatency key-int-max=30
-          ! rtph264pay mtu=1100 config-interval=-1 ! {CAPS}
+          ! rtph264pay mtu=1000 config-interval=-1 ! {CAPS}
           ! rtpulpfecenc name=in pt=122 percentage=20
         udpsink name=out host=127.0.0.1 port={PORT}
         udpsink name=rtcp-out host=127.0.0.1 port={PORT + 1} sync=false async=false

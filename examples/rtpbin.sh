@@ -9,7 +9,7 @@ twcc=http://www.ietf.org/id/draft-holmer-rmcat-transport-wide-cc-extensions-01
 send() {
   exec gst-launch-1.0 rtpbin name=rtp rtp-profile=avpf \
     videotestsrc is-live=true ! x264enc tune=zerolatency key-int-max=30 \
-    ! rtph264pay mtu=1100 config-interval=-1 ! "application/x-rtp,extmap-1=$twcc" \
+    ! rtph264pay mtu=1000 config-interval=-1 ! "application/x-rtp,extmap-1=$twcc" \
     ! "$@" ! udpsink host=127.0.0.1 port="$port" \
     rtp.send_rtcp_src_0 ! udpsink host=127.0.0.1 port=$((port + 1)) sync=false async=false \
     udpsrc address=127.0.0.1 port=$((port + 2)) ! rtp.recv_rtcp_sink_0

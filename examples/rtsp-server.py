@@ -20,7 +20,7 @@ CAMERA = (
 # The camera's own packets may leave no room for a proof, so they are cut anew.
 RELAY = "rtspsrc name=camera latency=200 ! rtph264depay ! h264parse"
 # With config-interval=-1, ffmpeg would lose slices of each key frame.
-SIGNER = "rtph264pay mtu=1100 config-interval=1 ! flowsign name=pay0"
+SIGNER = "rtph264pay mtu=1000 config-interval=1 ! flowsign name=pay0"
 
 
 def report(_bus: Gst.Bus, message: Gst.Message) -> None:

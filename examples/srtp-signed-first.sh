@@ -12,7 +12,7 @@ send() {
   shift
   exec gst-launch-1.0 videotestsrc is-live=true pattern="$pattern" \
     ! x264enc tune=zerolatency key-int-max=30 \
-    ! rtph264pay mtu=1100 config-interval=-1 ssrc=1 \
+    ! rtph264pay mtu=1000 config-interval=-1 ssrc=1 \
     ! "$@" ! udpsink host=127.0.0.1 port="$port"
 }
 

@@ -9,7 +9,7 @@
  *
  * |[
  * gst-launch-1.0 videotestsrc is-live=true ! x264enc tune=zerolatency !
- * rtph264pay mtu=1200 config-interval=-1 ! flowsign key-file=cam.key ! udpsink
+ * rtph264pay mtu=1000 config-interval=-1 ! flowsign key-file=cam.key ! udpsink
  * host=127.0.0.1 port=5004
  * ]|
  */

@@ -114,10 +114,10 @@ class Player(LiveTest):
         self.addCleanup(self.server.wait)
         self.addCleanup(self.server.terminate)
 
-    def play(self, signing="", **attributes):
+    def play(self, signing="", codecs=("h264", "opus"), **attributes):
         self.start_server()
         self.feed = Feed(
-            ["h264", "opus"],
+            codecs,
             "udpsink host=127.0.0.1 port=5004 sync=false async=false",
             signing=signing,
         )
@@ -153,6 +153,14 @@ class Player(LiveTest):
                 self.await_state("verified")
         self.feed.mode = "nothing"
         self.await_state("frozen")
+
+    def test_a_camera_without_sound_plays(self):
+        Path("mediamtx.yml").write_text(SETTINGS[: SETTINGS.index("      m=audio")])
+        self.addCleanup(Path("mediamtx.yml").write_text, SETTINGS)
+        self.play(codecs=["h264"], keys=self.key)
+        self.assert_every_frame_verifies("video")
+        self.await_state("verified", "Signed by key")
+        self.assertNotIn("sound", self.page.run("return player.status.message"))
 
     def test_hanging_up_does_not_open_a_replay(self):
         self.play(keys=self.key)

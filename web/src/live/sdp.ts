@@ -28,7 +28,8 @@ export function isClean({ localDescription, remoteDescription }: RTCPeerConnecti
 }
 
 export function narrow(transceiver: RTCRtpTransceiver & Negotiating): void {
-  const wanted = new RegExp(`/(rtx|${CODEC_NAMES.join("|")})$`, "i");
+  // MediaMTX adds a silent PCMU track to a stream without sound. Any frame of it is refused.
+  const wanted = new RegExp(`/(rtx|pcmu|${CODEC_NAMES.join("|")})$`, "i");
   const codecs = RTCRtpReceiver.getCapabilities(transceiver.receiver.track.kind)?.codecs ?? [];
   transceiver.setCodecPreferences(codecs.filter(({ mimeType }) => wanted.test(mimeType)));
   // An answer takes no notice of this.
