@@ -49,3 +49,11 @@ gst_flowsig_is_rtcp_type (guint8 type)
 {
   return type >= 192 && type <= 223;
 }
+
+/* GStreamer's elements take any other RTCP type at the start of a packet for
+ * RTP, so passing those unsigned would let forged media through. */
+static inline gboolean
+gst_flowsig_starts_compound_rtcp (guint8 type)
+{
+  return type >= 200 && type <= 204;
+}

@@ -25,15 +25,10 @@
 GST_DEBUG_CATEGORY_STATIC (flow_verify_debug);
 #define GST_CAT_DEFAULT flow_verify_debug
 
-#define RTCP_SENDER_REPORT 200
-#define RTCP_APP 204
-
 G_DEFINE_FINAL_TYPE (GstFlowVerify, gst_flowsig_verify, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     flowverify, "flowverify", GST_RANK_NONE, GST_TYPE_FLOWSIG_VERIFY);
 
-/* GStreamer's elements take any other RTCP type at the start of a packet for
- * RTP, so passing those would let forged media through. */
 static gboolean
 is_allowed_rtcp (GstFlowVerify *self, const FlowsigPacket *packet)
 {
@@ -45,7 +40,7 @@ is_allowed_rtcp (GstFlowVerify *self, const FlowsigPacket *packet)
       gst_flowsig_packet_get_verdict (packet) != FLOWSIG_VERDICT_UNSIGNED)
     return FALSE;
   gst_buffer_extract (input->buffer, 1, &type, sizeof type);
-  return type >= RTCP_SENDER_REPORT && type <= RTCP_APP;
+  return gst_flowsig_starts_compound_rtcp (type);
 }
 
 /* Takes the packet, and returns what to push, if anything. */

@@ -18,8 +18,6 @@
 
 #define RTP_SSRC_OFFSET 8
 #define RTCP_SSRC_OFFSET 4
-#define RTCP_SENDER_REPORT 200
-#define RTCP_APP 204
 
 typedef enum
 {
@@ -195,8 +193,7 @@ sort (Gate *gate, GstBuffer *packet, gboolean on_rtp_pad, GQueue *passing)
 
   gst_buffer_extract (packet, 1, &type, sizeof type);
   if (gst_flowsig_is_rtcp_type (type)) {
-    /* GStreamer would take the other types for RTP. */
-    gboolean is_compound = type >= RTCP_SENDER_REPORT && type <= RTCP_APP;
+    gboolean is_compound = gst_flowsig_starts_compound_rtcp (type);
 
     if (is_authentic || (is_compound && allows_unsigned_rtcp (gate, packet)))
       g_queue_push_tail (passing, gst_buffer_ref (packet));
