@@ -5,6 +5,8 @@
 #include "src/src.h"
 
 #define OFFER "flowsrc-offer"
+/* Long enough for most cameras' next key frame. */
+#define SOUND_WAIT (3 * G_TIME_SPAN_SECOND)
 
 typedef struct
 {
@@ -12,6 +14,7 @@ typedef struct
   GstFlowsigTrack *track;
   /* Only what names the encoding. */
   GstCaps *rtp_caps;
+  gboolean is_sound;
 
   /* Guarded by flowsrc's object lock. */
   gboolean has_pad;
@@ -178,6 +181,43 @@ check_links (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_REMOVE;
 }
 
+void
+gst_flowsig_src_free_sound (GstFlowSrc *self)
+{
+  GST_OBJECT_LOCK (self);
+  self->holds_sound = FALSE;
+  g_cond_broadcast (&self->sound_freed);
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* With the object lock. */
+static gboolean
+has_only_sound (GstFlowSrc *self)
+{
+  g_autoptr (GHashTable) with_sound = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < self->outlets->len; i++) {
+    Outlet *outlet = self->outlets->pdata[i];
+
+    if (outlet->is_sound)
+      g_hash_table_add (with_sound, outlet->track);
+  }
+  return g_hash_table_size (with_sound) == self->tracks->len;
+}
+
+/* "flowsrc ! decodebin" takes the first pad, and is meant for the picture. */
+static void
+hold_sound (GstFlowSrc *self)
+{
+  gint64 until = g_get_monotonic_time () + SOUND_WAIT;
+
+  GST_OBJECT_LOCK (self);
+  while (self->holds_sound && !has_only_sound (self) &&
+      g_cond_wait_until (&self->sound_freed, GST_OBJECT_GET_LOCK (self), until))
+    ;
+  GST_OBJECT_UNLOCK (self);
+}
+
 static GstPadProbeReturn
 on_first_frame (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
 {
@@ -186,6 +226,8 @@ on_first_frame (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
 
   if (!caps)
     return GST_PAD_PROBE_DROP;
+  if (outlet->is_sound)
+    hold_sound (outlet->src);
 
   g_autolist (GstElementFactory) adapters = g_list_concat (
       gst_flowsig_format_find (GST_ELEMENT_FACTORY_TYPE_PARSER, caps),
@@ -196,6 +238,7 @@ on_first_frame (GstPad *output, GstPadProbeInfo *info, gpointer user_data)
 
   set_target (pad, output, add_adapter (outlet, pad, caps, adapters));
   note_pad (outlet);
+  gst_flowsig_src_free_sound (outlet->src);
   gst_pad_add_probe (
       output, GST_PAD_PROBE_TYPE_BUFFER, check_links, outlet->src, NULL);
   return GST_PAD_PROBE_REMOVE;
@@ -274,6 +317,8 @@ gst_flowsig_src_add_outlet (GstFlowSrc *self, GstFlowsigTrack *track,
 
   outlet->src = self;
   outlet->track = track;
+  outlet->is_sound =
+      g_strcmp0 (gst_structure_get_string (fields, "media"), "audio") == 0;
   outlet->rtp_caps = gst_caps_new_empty_simple ("application/x-rtp");
   if (encoding)
     gst_caps_set_value (outlet->rtp_caps, name, encoding);

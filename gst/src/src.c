@@ -138,7 +138,7 @@ start (GstFlowSrc *self)
   self->accepted = self->accept_proofs;
   self->n_pads_named = 0;
   self->has_all_pads = FALSE;
-  self->started = TRUE;
+  self->started = self->holds_sound = TRUE;
   GST_OBJECT_UNLOCK (self);
 
   if (!uri) {
@@ -204,6 +204,9 @@ change_state (GstElement *element, GstStateChange transition)
 {
   GstFlowSrc *self = GST_FLOWSIG_SRC (element);
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    gst_flowsig_src_free_sound (self);
   GstStateChangeReturn result = starts && !start (self)
       ? GST_STATE_CHANGE_FAILURE
       : GST_ELEMENT_CLASS (gst_flowsig_src_parent_class)
@@ -227,6 +230,7 @@ gst_flowsig_src_finalize (GObject *object)
   g_ptr_array_unref (self->tracks);
   g_rec_mutex_clear (&self->settings_lock);
   g_mutex_clear (&self->pads_lock);
+  g_cond_clear (&self->sound_freed);
 
   G_OBJECT_CLASS (gst_flowsig_src_parent_class)->finalize (object);
 }
@@ -255,6 +259,7 @@ gst_flowsig_src_init (GstFlowSrc *self)
   self->tracks = g_ptr_array_new_with_free_func (gst_flowsig_track_free);
   self->outlets = g_ptr_array_new_with_free_func (gst_flowsig_outlet_free);
   g_mutex_init (&self->pads_lock);
+  g_cond_init (&self->sound_freed);
   gst_flowsig_src_init_properties (self);
 
   gst_bin_set_suppressed_flags (

@@ -50,6 +50,9 @@ struct _GstFlowSrc
   GPtrArray *outlets;
   guint n_pads_named;
   gboolean has_all_pads;
+  /* From the start until the first pad, or the stop. */
+  gboolean holds_sound;
+  GCond sound_freed;
 };
 
 /* src.c. The first two post an error if the element is missing. */
@@ -83,6 +86,7 @@ void gst_flowsig_src_follow_pads (GstFlowSrc *self, GstElement *receiver);
 /* outlet.c. Gives `pad` a pad of flowsrc, once it has a buffer. */
 void gst_flowsig_src_add_outlet (GstFlowSrc *self, GstFlowsigTrack *track,
     GstPad *pad, const GstCaps *rtp_caps);
+void gst_flowsig_src_free_sound (GstFlowSrc *self);
 void gst_flowsig_outlet_free (gpointer data);
 /* For a track that has ended without a packet. */
 void gst_flowsig_src_end_empty_track (GstFlowSrc *self, GstFlowsigTrack *track);

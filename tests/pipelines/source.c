@@ -46,13 +46,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Receiver, receiver_clear)
 static gint
 find_ports (void)
 {
+  static guint16 last;
+
   for (;;) {
     guint16 port = (guint16) (2 * g_random_int_range (10000, 16000));
     g_autoptr (GSocket) rtp = test_bind_loopback (port);
     g_autoptr (GSocket) rtcp = test_bind_loopback (port + 1);
 
-    if (rtp && rtcp)
-      return port;
+    if (rtp && rtcp && port != last)
+      return last = port;
   }
 }
 
@@ -431,6 +433,44 @@ count_ssrcs (Receiver *receiver)
 }
 
 /* Recording takes long enough for the gate to open at the next packet. */
+static void
+note_first_pad (GstElement *source, GstPad *pad, GAsyncQueue *names)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+
+  g_async_queue_push (names,
+      (gpointer) gst_structure_get_name (gst_caps_get_structure (caps, 0)));
+}
+
+GST_START_TEST (test_the_picture_gets_the_first_pad)
+{
+  g_autoptr (GAsyncQueue) names = g_async_queue_new ();
+  g_autoptr (GPtrArray) video = record (SIGNED_H264);
+  g_autoptr (GPtrArray) sound = record (G711 " ! rtppcmapay ! " TEST_SIGN);
+  gint video_port = find_ports ();
+  g_autofree gchar *media =
+      g_strdup_printf ("audio %%d RTP/AVP 8\nm=" H264_MEDIA, video_port);
+  g_auto (Receiver) receiver = receive (media, "");
+  GstElement *source = test_pipeline_get (receiver.pipeline, "source");
+  g_autoptr (GSocketAddress) address =
+      g_inet_socket_address_new_from_string ("127.0.0.1", (guint) video_port);
+
+  g_signal_handlers_disconnect_by_data (
+      source, test_pipeline_get (receiver.pipeline, "sink"));
+  g_signal_connect (source, "pad-added", G_CALLBACK (note_first_pad), names);
+  send_all (&receiver, sound, NULL);
+  while (count_ssrcs (&receiver) == 0)
+    g_thread_yield ();
+  for (guint i = 0; i < video->len; i++)
+    g_socket_send_to (receiver.sender, address,
+        g_bytes_get_data (video->pdata[i], NULL),
+        g_bytes_get_size (video->pdata[i]), NULL, NULL);
+
+  assert_equals_string (g_async_queue_pop (names), "video/x-h264");
+  assert_equals_string (g_async_queue_pop (names), "audio/x-alaw");
+}
+GST_END_TEST
+
 GST_START_TEST (test_forgers_who_come_first_do_not_shut_the_sender_out)
 {
   g_auto (Receiver) receiver = receive (H264_MEDIA, "");
@@ -921,6 +961,7 @@ add_tests (TCase *tests)
       tests, test_a_copy_from_elsewhere_does_not_take_over_the_ssrc);
   tcase_add_test (tests, test_an_end_before_any_packet_is_reported);
   tcase_add_test (tests, test_pads_appear_one_at_a_time);
+  tcase_add_test (tests, test_the_picture_gets_the_first_pad);
   tcase_add_test (tests, test_the_sdp_can_add_no_picture);
   tcase_add_test (tests, test_only_a_signed_bye_ends_signed_packets);
   ADD_LOOP (test_an_unsigned_bye_ends_frames_or_what_allows_it, 2);
