@@ -102,10 +102,8 @@ gst_flowsig_add_request_templates (GstElementClass *element_class,
 
   gst_element_class_add_pad_template (element_class,
       gst_pad_template_new (sink_name, GST_PAD_SINK, GST_PAD_REQUEST, caps));
-  /* With a "sometimes" pad, gst-launch would put off a link that cannot work.
-   */
   gst_element_class_add_pad_template (element_class,
-      gst_pad_template_new (src_name, GST_PAD_SRC, GST_PAD_REQUEST, caps));
+      gst_pad_template_new (src_name, GST_PAD_SRC, GST_PAD_SOMETIMES, caps));
 }
 
 GstPadTemplate *
@@ -120,13 +118,11 @@ void
 gst_flowsig_remove_pads (GstElement *element, GstPad *pad)
 {
   g_autoptr (GstPad) other = gst_flowsig_get_other_pad (pad, element);
-  GstPad *pads[] = { GST_PAD_IS_SRC (pad) ? pad : other,
-    GST_PAD_IS_SRC (pad) ? other : pad };
 
-  for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
-    gst_pad_set_active (pads[i], FALSE);
-  for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
-    gst_element_remove_pad (element, pads[i]);
+  gst_pad_set_active (other, FALSE);
+  gst_pad_set_active (pad, FALSE);
+  gst_element_remove_pad (element, other);
+  gst_element_remove_pad (element, pad);
 }
 
 gboolean

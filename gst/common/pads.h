@@ -24,7 +24,7 @@ gchar *gst_flowsig_get_other_name (const gchar *name);
 GstPad *gst_flowsig_get_other_pad (GstPad *pad, gpointer element);
 GstIterator *gst_flowsig_iterate_other_pad (GstPad *pad, GstObject *parent);
 
-/* For pairs that are made on request, and released, by either pad. */
+/* For pairs that are requested and released by their sink pad. */
 void gst_flowsig_add_request_templates (GstElementClass *element_class,
     const gchar *sink_name, const gchar *caps_text);
 GstPadTemplate *gst_flowsig_get_other_template (

@@ -125,7 +125,7 @@ new_pad (GstPadTemplate *template, const gchar *name)
   return pad;
 }
 
-/* Returns the pad of this name, or NULL if the name is in use. */
+/* Returns the sink pad, or NULL if the name is in use. */
 static GstPad *
 add_lane (GstFlowSign *self, GstPadTemplate *template, const gchar *name)
 {
@@ -136,8 +136,8 @@ add_lane (GstFlowSign *self, GstPadTemplate *template, const gchar *name)
   GstFlowsigSignLane *lane = g_new0 (GstFlowsigSignLane, 1);
 
   lane->element = self;
-  lane->sinkpad = GST_PAD_IS_SINK (pad) ? pad : other;
-  lane->srcpad = gst_object_ref (GST_PAD_IS_SINK (pad) ? other : pad);
+  lane->sinkpad = pad;
+  lane->srcpad = gst_object_ref (other);
   lane->timer = gst_flowsig_timer_new (gst_flowsig_sign_on_timer, lane);
   lane->settings_changed = TRUE;
   lane->sequencer.push_list = gst_flowsig_sign_push_list;
@@ -167,11 +167,12 @@ static GstPad *
 request_new_pad (GstElement *element, GstPadTemplate *template,
     const gchar *name, const GstCaps *caps)
 {
-  /* Whoever takes any source pad wants a stream, and a new pair has none. */
-  if (name || template->direction == GST_PAD_SRC)
-    return name && !strchr (name, '%')
-        ? add_lane (GST_FLOWSIG_SIGN (element), template, name)
-        : NULL;
+  /* gst_element_link() tries the template's own name when all else has failed.
+   */
+  if (name)
+    return strchr (name, '%')
+        ? NULL
+        : add_lane (GST_FLOWSIG_SIGN (element), template, name);
 
   for (guint session = 0;; session++) {
     g_autofree gchar *free_name =
@@ -186,9 +187,7 @@ request_new_pad (GstElement *element, GstPadTemplate *template,
 static void
 release_pad (GstElement *element, GstPad *pad)
 {
-  g_autoptr (GstPad) sinkpad = GST_PAD_IS_SINK (pad)
-      ? gst_object_ref (pad)
-      : gst_flowsig_get_other_pad (pad, element);
+  g_autoptr (GstPad) sinkpad = gst_object_ref (pad);
 
   gst_flowsig_remove_pads (element, pad);
   gst_flowsig_sign_stop_lane (element, sinkpad, NULL);

@@ -55,13 +55,12 @@ static void
 add_pair (GstElement *element, GstPadTemplate *template)
 {
   GstPadTemplate *other = gst_flowsig_get_other_template (element, template);
-  gboolean is_src = template->direction == GST_PAD_SRC;
   g_autoptr (GstPad) present =
       gst_element_get_static_pad (element, template->name_template);
 
   if (!present) {
-    gst_element_add_pad (element, new_pad (is_src ? template : other));
-    gst_element_add_pad (element, new_pad (is_src ? other : template));
+    gst_element_add_pad (element, new_pad (other));
+    gst_element_add_pad (element, new_pad (template));
   }
 }
 

@@ -105,8 +105,9 @@ GST_START_TEST (a_pair_is_released_with_its_open_block)
   fail_unless (gst_pad_send_event (next, gst_event_new_segment (&segment)));
   assert_equals_int (
       gst_pad_chain (next, gst_buffer_new_wrapped_bytes (packet)), GST_FLOW_OK);
-  gst_element_release_request_pad (rig->element, __i__ ? src : next);
+  gst_element_release_request_pad (rig->element, next);
   assert_equals_int (rig->element->numpads, 4);
+  fail_if (gst_pad_is_active (src));
   assert_equals_int (
       gst_pad_chain (next, gst_buffer_new ()), GST_FLOW_FLUSHING);
   rig_assert_stat (rig, "signed", 0);
@@ -118,14 +119,8 @@ GST_START_TEST (only_the_usual_pads_are_there_unasked)
 {
   g_autoptr (GstElement) element =
       gst_element_factory_make (__i__ ? "flowsign" : "flowverify", NULL);
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GstElement) pipeline = gst_parse_launch (__i__
-          ? "flowsign name=a a. ! flowverify a. ! flowframeverify"
-          : "flowverify ! flowframeverify",
-      &error);
 
   assert_equals_int (element->numpads, 2);
-  g_assert_error (error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
 }
 GST_END_TEST
 
@@ -200,7 +195,7 @@ hooks_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_test (tc, each_pair_of_the_signer_is_a_stream_of_its_own);
   tcase_add_test (tc, a_new_key_reaches_every_pair);
-  tcase_add_loop_test (tc, a_pair_is_released_with_its_open_block, 0, 2);
+  tcase_add_test (tc, a_pair_is_released_with_its_open_block);
   tcase_add_loop_test (tc, only_the_usual_pads_are_there_unasked, 0, 2);
   tcase_add_test (tc, the_verifier_keeps_rtp_and_rtcp_apart);
   tcase_add_test (tc, the_verifier_takes_one_flow_of_rtp);

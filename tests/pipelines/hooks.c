@@ -121,11 +121,24 @@ GST_START_TEST (test_the_signer_answers_for_its_payloader)
 }
 GST_END_TEST
 
+/* A link that cannot be made yet tries each pair of templates for requests. */
+GST_START_TEST (test_a_later_link_requests_no_pad)
+{
+  static const gchar *const lines[] = { "rtspsrc ! flowverify name=ours",
+    "rtspsrc ! flowsign name=ours", "rtpptdemux ! flowverify name=ours",
+    "rtpbin ! application/x-rtp ! flowverify name=ours" };
+  g_autoptr (TestPipeline) pipeline = test_pipeline_new ("%s", lines[__i__]);
+
+  assert_equals_int (test_pipeline_get (pipeline, "ours")->numpads, 2);
+}
+GST_END_TEST
+
 static void
 add_tests (TCase *tests)
 {
-  test_require_elements ("rtpbin alawenc");
+  test_require_elements ("rtpbin rtspsrc alawenc");
   tcase_add_test (tests, test_one_element_serves_rtp_and_rtcp);
+  tcase_add_loop_test (tests, test_a_later_link_requests_no_pad, 0, 4);
   tcase_add_test (tests, test_the_signer_answers_for_its_payloader);
 }
 
