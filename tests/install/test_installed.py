@@ -98,8 +98,10 @@ class Programs(InstalledTest):
             self.assertEqual(package, f"flowsig\t{version}")
 
     def test_man_page_has_every_command_and_option(self):
-        self.assert_installed(self.output("man --where flowsig"))
-        page = self.output("man --warnings flowsig")
+        path = self.output("man --where flowsig").strip()
+        self.assert_installed(path)
+        # By its name, man could show what it cached of an earlier build.
+        page = self.output(f"man --warnings --local-file {shlex.quote(path)}")
         sections = dict(
             re.findall(r"^   flowsig (\w+)\n((?: {4}.*\n|\n)*)", page, re.MULTILINE)
         )
