@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "common/expiry.h"
 
+#include "common/fault.h"
+
 /* One at the notice, and one each time that what is left has halved. */
 #define WARNINGS_BEFORE 4
 /* Remembered warnings; past this, they start over. */
@@ -132,12 +134,8 @@ make_warning (GstElement *element, const GstFlowsigDates *dates, gint64 now)
 
   if (dates->subject)
     gst_structure_set (details, "subject", G_TYPE_STRING, dates->subject, NULL);
-  if (dates->key)
-    gst_structure_set (details, "fingerprint", G_TYPE_STRING,
-        flowsig_key_get_fingerprint (dates->key), NULL);
-  if (dates->key && flowsig_key_get_name (dates->key))
-    gst_structure_set (details, "name", G_TYPE_STRING,
-        flowsig_key_get_name (dates->key), NULL);
+  gst_flowsig_describe_key (
+      details, dates->key, FLOWSIG_CERTIFICATE_FAULT_NONE);
 
   /* A certificate with alternative names needs no subject. */
   const gchar *whose = dates->subject ? dates->subject : dates->issuer;

@@ -131,13 +131,12 @@ add_lane (GstFlowSign *self, GstPadTemplate *template, const gchar *name)
 {
   g_autofree gchar *other_name = gst_flowsig_get_other_name (name);
   g_autoptr (GstPad) pad = gst_object_ref_sink (new_pad (template, name));
-  g_autoptr (GstPad) other = gst_object_ref_sink (
-      new_pad (gst_flowsig_get_other_template (self, template), other_name));
   GstFlowsigSignLane *lane = g_new0 (GstFlowsigSignLane, 1);
 
   lane->element = self;
   lane->sinkpad = pad;
-  lane->srcpad = gst_object_ref (other);
+  lane->srcpad = gst_object_ref_sink (
+      new_pad (gst_flowsig_get_other_template (self, template), other_name));
   lane->timer = gst_flowsig_timer_new (gst_flowsig_sign_on_timer, lane);
   lane->settings_changed = TRUE;
   lane->sequencer.push_list = gst_flowsig_sign_push_list;

@@ -3,6 +3,7 @@
 #include <flowsig/validity.h>
 
 #include "base/printable.h"
+#include "key/certificate.h"
 #include "key/key-private.h"
 #include "trust/keyring-private.h"
 #include "trust/succession.h"
@@ -64,19 +65,13 @@ flowsig_key_foreach_validity (
 {
   g_return_if_fail (key != NULL && func != NULL);
 
-  gsize size = 0;
-  const guint8 *cursor =
-      key->chain ? g_bytes_get_data (key->chain, &size) : NULL;
+  g_autoptr (FlowsigChain) chain =
+      key->chain ? flowsig_chain_decode (key->chain) : NULL;
 
-  while (size > 0) {
-    const guint8 *start = cursor;
-    g_autoptr (X509) certificate = d2i_X509 (NULL, &cursor, (glong) size);
+  for (gint i = 0; i < sk_X509_num (chain); i++) {
+    Validity validity = read_certificate (sk_X509_value (chain, i));
 
-    if (!certificate)
-      break;
-    Validity validity = read_certificate (certificate);
     tell (&validity, func, user_data);
-    size -= (gsize) (cursor - start);
   }
   ERR_clear_error ();
 }
