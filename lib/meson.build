@@ -17,7 +17,7 @@ layers = [
   ['token', 'diagnosis', 'engine', 'module', 'prompt', 'token'],
   ['scheme', 'dsa', 'ecdsa', 'ed25519', 'evp', 'evp-key', 'gmp/elgamal',
     'gmp/factors', 'gmp/ffs', 'gmp/ffs-key', 'gmp/modulus', 'gmp/native',
-    'gmp/number', 'gmp/rabin', 'mldsa', 'rsa', 'scheme'],
+    'gmp/number', 'gmp/rabin', 'mldsa', 'multiples', 'rsa', 'scheme'],
   ['key', 'certificate', 'create', 'describe', 'file', 'item', 'kdf-cost', 'key',
     'names', 'passphrase', 'pem', 'pkcs12', 'private', 'sender', 'uri'],
   ['core', 'block', 'build', 'hash', 'proof', 'tree', 'tree-build'],

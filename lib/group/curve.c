@@ -6,8 +6,6 @@
 #include <openssl/obj_mac.h>
 #include <openssl/rand.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (EC_POINT, EC_POINT_clear_free)
-
 gboolean
 flowsig_curve_init (FlowsigCurve *curve)
 {

@@ -2,15 +2,11 @@
 /* ECDSA on P-256 with SHA-256, as raw r || s with the low s. */
 #include "base/error.h"
 #include "scheme/evp.h"
+#include "scheme/multiples.h"
 
 #include <openssl/core_names.h>
 
-#define SCALAR_SIZE 32
-
-static const guint8 group_order[SCALAR_SIZE] = { 0xff, 0xff, 0xff, 0xff, 0x00,
-  0x00, 0x00, 0x00, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xbc, 0xe6,
-  0xfa, 0xad, 0xa7, 0x17, 0x9e, 0x84, 0xf3, 0xb9, 0xca, 0xc2, 0xfc, 0x63, 0x25,
-  0x51 };
+#define SCALAR_SIZE FLOWSIG_P256_SCALAR_SIZE
 
 /* Both s and n - s verify. This gives the smaller, for any s below n. */
 static void
@@ -19,7 +15,7 @@ lower_s (const guint8 *s, guint8 *low)
   gint borrow = 0;
 
   for (gint i = SCALAR_SIZE - 1; i >= 0; i--) {
-    gint difference = group_order[i] - s[i] - borrow;
+    gint difference = flowsig_p256_order[i] - s[i] - borrow;
 
     low[i] = (guint8) difference;
     borrow = difference < 0;
@@ -49,7 +45,10 @@ ecdsa_adopt (FlowsigMaterial *material, EVP_PKEY *pkey, GError **error)
     return flowsig_fail_openssl (error, "normalise the key");
 
   material->signature_size = (gsize) 2 * SCALAR_SIZE;
-  return flowsig_evp_adopt (material, pkey, "SHA256", error);
+  if (!flowsig_evp_adopt (material, pkey, "SHA256", error))
+    return FALSE;
+  material->evp->multiples = flowsig_multiples_new ();
+  return TRUE;
 }
 
 static gboolean
@@ -69,12 +68,25 @@ static gboolean
 ecdsa_verify (const FlowsigMaterial *material, FlowsigSlice message,
     const guint8 *signature)
 {
+  FlowsigMultiples *multiples = material->evp->multiples;
   guint8 low[SCALAR_SIZE];
 
-  /* OpenSSL refuses an r or s that is 0 or not below n. */
+  /* Both checks refuse an r or s that is 0 or not below n. */
   lower_s (signature + SCALAR_SIZE, low);
-  return memcmp (low, signature + SCALAR_SIZE, SCALAR_SIZE) == 0 &&
-      flowsig_evp_verify_pair (material, message, signature);
+  if (memcmp (low, signature + SCALAR_SIZE, SCALAR_SIZE) != 0)
+    return FALSE;
+
+  if (flowsig_multiples_are_ready (multiples)) {
+    FlowsigDigest digest;
+
+    flowsig_sha_finish (
+        flowsig_sha_initial (), &(FlowsigShaRest){ &message, 1 }, 1, &digest);
+    return flowsig_multiples_verify (multiples, &digest, signature);
+  }
+  if (!flowsig_evp_verify_pair (material, message, signature))
+    return FALSE;
+  flowsig_multiples_count_pass (multiples, material->state);
+  return TRUE;
 }
 
 const FlowsigScheme flowsig_ecdsa_scheme = {

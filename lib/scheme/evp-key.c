@@ -2,6 +2,7 @@
 /* Making and adopting the keys of OpenSSL's schemes. */
 #include "base/error.h"
 #include "scheme/evp.h"
+#include "scheme/multiples.h"
 
 #include <openssl/core_names.h>
 
@@ -98,6 +99,7 @@ flowsig_evp_clear (FlowsigMaterial *material)
   EVP_MD_CTX_free (material->evp->signing);
   EVP_MD_CTX_free (material->evp->verifying);
   OSSL_PARAM_free (material->evp->params);
+  g_clear_pointer (&material->evp->multiples, flowsig_multiples_unref);
   g_clear_pointer (&material->evp, g_free);
   EVP_PKEY_free (g_steal_pointer (&material->state));
 }

@@ -14,6 +14,8 @@ typedef struct _FlowsigEvp
    * and then copied. These are set once, atomically, and only read after. */
   EVP_MD_CTX *signing;
   EVP_MD_CTX *verifying;
+  /* Only for P-256. */
+  struct _FlowsigMultiples *multiples;
 } FlowsigEvp;
 
 /* Takes `ctx`, and gives NULL on failure. */

@@ -22,6 +22,8 @@ keyfiles_dep = declare_dependency(
   link_with: static_library('keyfiles', 'keyfiles.c', dependencies: craft_dep),
   compile_args: '-DVECTORS_DIR="@0@"'.format(meson.current_source_dir() / '../vectors'))
 
+slow_cases = {'multiples': 'table-limit', 'pieces': 'key-limit'}
+
 foreach name, extra : {
   'accept': [],
   'allocations': [],
@@ -43,6 +45,7 @@ foreach name, extra : {
   'linked-loss': [],
   'linked-tamper': cc.find_library('dl', required: false),
   'mldsa': keyfiles_dep,
+  'multiples': [],
   'namesakes': test_pki_dep,
   'pieces': [test_pki_dep, cc.find_library('dl', required: false)],
   'private-keys': keyfiles_dep,
@@ -62,8 +65,9 @@ foreach name, extra : {
   program = executable(name, name + '.c', dependencies: [extra, craft_dep],
     override_options: unoptimized)
   test(name, program, protocol: 'tap', suite: 'lib', env: test_env, timeout: 300)
-  if name == 'pieces'
-    test('key-limit', program, args: ['-m', 'slow', '-p', '/pieces/key-limit'],
+  if name in slow_cases
+    test(slow_cases[name], program,
+      args: ['-m', 'slow', '-p', '/' + name / slow_cases[name]],
       protocol: 'tap', suite: 'slow', env: test_env, timeout: 300)
   endif
 endforeach
