@@ -25,15 +25,14 @@ flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,
   flowsig_sha_add_block (&salt->midstate, padded);
 }
 
-void
-flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
-    guint count, FlowsigDigest *digests)
+static inline void
+hash_batch (const FlowsigSalt *salt, const FlowsigLeaf *leaves, guint count,
+    FlowsigDigest *digests)
 {
-  guint8 places[2][6];
-  FlowsigSlice slices[2][3];
-  FlowsigShaRest rests[2];
+  guint8 places[FLOWSIG_SHA_BATCH][6];
+  FlowsigSlice slices[FLOWSIG_SHA_BATCH][3];
+  FlowsigShaRest rests[FLOWSIG_SHA_BATCH];
 
-  g_assert (count == 1 || count == 2);
   for (guint i = 0; i < count; i++) {
     const FlowsigProof *proof = leaves[i].proof;
     gboolean has_pieces = proof->pieces.size > 0;
@@ -50,6 +49,15 @@ flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
     rests[i] = (FlowsigShaRest){ slices[i], 3, leaves[i].body };
   }
   flowsig_sha_finish (&salt->midstate, rests, count, digests);
+}
+
+void
+flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
+    guint count, FlowsigDigest *digests)
+{
+  for (guint i = 0; i < count; i += FLOWSIG_SHA_BATCH)
+    hash_batch (
+        salt, leaves + i, MIN (count - i, FLOWSIG_SHA_BATCH), digests + i);
 }
 
 void

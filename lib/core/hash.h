@@ -39,7 +39,7 @@ typedef struct
 void flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,
     const guint8 *fingerprint, const gchar *context);
 
-/* `count` is 1 or 2. */
+/* Any number. Each costs less in company, up to FLOWSIG_SHA_BATCH of them. */
 void flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
     guint count, FlowsigDigest *digests);
 

@@ -170,19 +170,15 @@ span_advance (Span *span, gsize n_blocks)
   span->n_blocks -= n_blocks;
 }
 
-void
-flowsig_sha_finish (const FlowsigShaMidstate *midstate,
-    const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
+/* `count` is 1 or 2. */
+static void
+finish_pair (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rests,
+    guint count, FlowsigDigest *digests)
 {
   const FlowsigShaEngine *engine = midstate->engine;
   Lane lanes[2];
   Span *a, *b;
 
-  if (G_UNLIKELY (midstate->provided)) {
-    for (guint i = 0; i < count; i++)
-      flowsig_sha_finish_provided (midstate, rests[i], &digests[i]);
-    return;
-  }
   for (guint i = 0; i < count; i++)
     lane_init (&lanes[i], midstate, &rests[i]);
 
@@ -201,6 +197,19 @@ flowsig_sha_finish (const FlowsigShaMidstate *midstate,
       engine->one (&lanes[i].state, a->blocks, a->n_blocks);
     write_digest (&lanes[i].state, &digests[i]);
   }
+}
+
+void
+flowsig_sha_finish (const FlowsigShaMidstate *midstate,
+    const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
+{
+  if (G_UNLIKELY (midstate->provided)) {
+    for (guint i = 0; i < count; i++)
+      flowsig_sha_finish_provided (midstate, rests[i], &digests[i]);
+    return;
+  }
+  for (guint i = 0; i < count; i += 2)
+    finish_pair (midstate, rests + i, MIN (count - i, 2), digests + i);
 }
 
 void

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* SHA-256 of scattered bytes from a midstate, one message or two at a time.
+/* SHA-256 of scattered bytes from a midstate, several messages at a time.
  * After hashing a secret, wipe the stack. */
 #pragma once
 
@@ -10,6 +10,8 @@
 #define FLOWSIG_SHA_BLOCK_SIZE 64
 /* The most that leaves room for the padding in one block. */
 #define FLOWSIG_SHA_SHORT_SIZE 55
+/* No engine gains from more messages at a time. */
+#define FLOWSIG_SHA_BATCH 16
 
 typedef struct
 {
@@ -64,7 +66,7 @@ typedef struct
   FlowsigRange body;
 } FlowsigShaRest;
 
-/* `count` is 1 or 2. Two may take little longer than one. */
+/* `count` is at most FLOWSIG_SHA_BATCH. Rests of like size go fastest. */
 void flowsig_sha_finish (const FlowsigShaMidstate *midstate,
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
 
@@ -79,7 +81,8 @@ typedef struct
   guint8 data[FLOWSIG_SHA_BLOCK_SIZE];
 } FlowsigShaShortRest;
 
-/* The same, for rests of `size` bytes each. It writes their padding. */
+/* The same, for one or two rests of `size` bytes each. It writes their padding.
+ */
 void flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigShaShortRest *rests, gsize size, guint count,
     FlowsigDigest *digests);

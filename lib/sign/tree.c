@@ -31,13 +31,13 @@ flowsig_tree_max_proof_size (const FlowsigOrigin *origin, guint count)
   return proof_size (&block, 0, origin->pacing.n_pieces > 0);
 }
 
-/* Gives each packet its place and its pieces, and hashes them two at a time. */
+/* Gives each packet its place and its pieces, and hashes them in batches. */
 static void
 hash_packets (FlowsigOrigin *origin, const Block *block,
     const FlowsigSalt *salt, const GQueue *packets, FlowsigDigest *digests)
 {
-  FlowsigLeaf leaves[2];
-  guint index = 0;
+  FlowsigLeaf leaves[FLOWSIG_SHA_BATCH];
+  guint index = 0, n_leaves = 0;
 
   for (const GList *link = packets->head; link; link = link->next, index++) {
     FlowsigPacket *packet = link->data;
@@ -48,9 +48,12 @@ hash_packets (FlowsigOrigin *origin, const Block *block,
       packet->format->prepare (packet, origin);
     else if (origin->pacing.n_pieces > 0)
       flowsig_origin_add_pieces (origin, packet, proof_size (block, index, 0));
-    leaves[index % 2] = flowsig_packet_get_leaf (packet, &block->header);
-    if (index % 2 == 1 || !link->next)
-      flowsig_hash_leaves (salt, leaves, 1 + index % 2, &digests[index & ~1u]);
+    leaves[n_leaves++] = flowsig_packet_get_leaf (packet, &block->header);
+    if (n_leaves == FLOWSIG_SHA_BATCH || !link->next) {
+      flowsig_hash_leaves (salt, leaves, n_leaves, digests);
+      digests += n_leaves;
+      n_leaves = 0;
+    }
   }
 }
 

@@ -159,6 +159,34 @@ test_nodes (void)
   }
 }
 
+/* Any number of leaves give what each gives alone. */
+static void
+test_leaves (void)
+{
+  const FlowsigSalt salt = { .midstate = midstate };
+  FlowsigProof proofs[3 * FLOWSIG_SHA_BATCH + 1];
+  FlowsigSlice bodies[G_N_ELEMENTS (proofs)];
+  FlowsigLeaf leaves[G_N_ELEMENTS (proofs)];
+  FlowsigDigest alone[G_N_ELEMENTS (proofs)];
+
+  for (guint i = 0; i < G_N_ELEMENTS (proofs); i++) {
+    proofs[i] = (FlowsigProof){ .index = i,
+      .pieces = part (1, 0, i % 3 * FLOWSIG_PIECE_SIZE) };
+    bodies[i] = part (0, i, MAX_SIZE - i * 397 % 1000);
+    leaves[i] = (FlowsigLeaf){ &proofs[i], part (1, i, i + i % 5 * 12),
+      { &bodies[i], 7, bodies[i].size - 7 } };
+    flowsig_hash_leaves (&salt, &leaves[i], 1, &alone[i]);
+  }
+  for (guint count = 0; count <= G_N_ELEMENTS (proofs); count++) {
+    FlowsigDigest together[G_N_ELEMENTS (proofs) + 1] = { 0 };
+
+    flowsig_hash_leaves (&salt, leaves, count, together);
+    g_assert_cmpmem (
+        together, count * sizeof *alone, alone, count * sizeof *alone);
+    g_assert_cmpuint (flowsig_read_be (together[count].data, 8), ==, 0);
+  }
+}
+
 /* Both packets of a pair have an extension to mask, and they differ in size. */
 static void
 test_signed_block (void)
@@ -203,6 +231,7 @@ static const struct
   { "every-split", test_every_split },
   { "short", test_short },
   { "nodes", test_nodes },
+  { "leaves", test_leaves },
 };
 
 static const gchar *const engine_names[] = { "portable", "plain", "x86" };
