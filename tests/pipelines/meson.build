@@ -18,7 +18,7 @@ test_pipeline_env = {
 
 test_network_deps = [test_pipeline_dep, gst_check_dep, dependency('gio-2.0'),
   dependency('gstreamer-rtp-1.0')]
-test_network = static_library('test-network', 'ffmpeg.c', 'network.c',
+test_network = static_library('test-network', 'ffmpeg.c', 'flowsrc.c', 'network.c',
   dependencies: test_network_deps)
 
 # The frame that leaks.supp names for RIST lies deeper than the others.
@@ -27,7 +27,7 @@ test_rist_env = test_pipeline_env + {
 }
 
 foreach name : ['hooks', 'metas', 'neighbours', 'players', 'postquantum', 'recordings', 'rist',
-    'roundtrip', 'rtcp', 'rtpbin', 'source', 'srtp', 'states', 'udp', 'webrtc']
+    'roundtrip', 'rtcp', 'rtpbin', 'source', 'source-forgers', 'srtp', 'states', 'udp', 'webrtc']
   test('pipeline-' + name,
     executable(name, name + '.c',
       link_with: test_network,
