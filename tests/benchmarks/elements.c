@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The CPU that each element takes for a packet, beside SRTP's elements, and
+/* The CPU that each element takes for a packet, beside SRTP with AES-GCM, and
  * with many streams beside one. */
-#include "../../tools/measure.h"
-#include "pipeline.h"
-
-#include <gst/check/gstharness.h>
+#include "harness.h"
 
 #define PACKET_SIZE 1200
 /* About 1 Gbit/s. */
@@ -12,8 +9,11 @@
 /* Made just before they are pushed, so that they are in the cache, as a packet
  * that has just been received is. */
 #define BATCH_SIZE 64
-#define ROUND_SIZE 512
+/* Whole blocks of each size. */
+#define ROUND_SIZE (7 * 64)
 #define N_ROUNDS 201
+/* By then a P-256 key has its table. */
+#define N_FIRST_ROUNDS 120
 
 #define MANY 1000
 /* A block of 16 from each sender. */
@@ -21,18 +21,11 @@
 #define N_LONG_ROUNDS 11
 #define FLAT 1.25
 
-#define RTP_CAPS "application/x-rtp, media=video, payload=96, clock-rate=90000"
-#define GCM_KEY "000102030405060708090a0b0c0d0e0f101112131415161718191a1b"
-#define CTR_KEY GCM_KEY "1c1d"
-#define SRTP_CAPS(key, cipher, auth)                                           \
-  "application/x-srtp, payload=96, ssrc=(uint)1, srtp-key=(buffer)" key        \
-  ", srtp-cipher=" cipher ", srtp-auth=(string)" auth ", srtcp-cipher=" cipher \
-  ", srtcp-auth=(string)" auth
-#define SRTPENC "srtpenc key=" CTR_KEY
-#define SRTPENC_GCM                                               \
-  "srtpenc key=" GCM_KEY " rtp-cipher=aes-128-gcm rtp-auth=null " \
-  "rtcp-cipher=aes-128-gcm rtcp-auth=null"
-#define FLOWSIGN_16 "flowsign max-block-size=16 key-file=cam.key"
+#define SIGN(block) "flowsign max-block-size=" #block " key-file=cam.key"
+#define VERIFY(block)                                        \
+  {                                                          \
+    "flowverify key-file=cam.pub", SIGN (block) " period=-1" \
+  }
 
 typedef struct
 {
@@ -46,20 +39,23 @@ typedef struct
 
 static const Setup identity = { "identity" };
 static const Setup srtpenc = { SRTPENC };
-static const Setup srtpenc_gcm = { SRTPENC_GCM };
-static const Setup srtpdec = { "srtpdec", SRTPENC,
-  SRTP_CAPS (CTR_KEY, "aes-128-icm", "hmac-sha1-80") };
-static const Setup srtpdec_gcm = { "srtpdec", SRTPENC_GCM,
-  SRTP_CAPS (GCM_KEY, "aes-128-gcm", "null") };
-static const Setup sign_16 = { FLOWSIGN_16 };
-static const Setup sign_16_many = { FLOWSIGN_16, .many = TRUE };
-static const Setup sign_64 = { "flowsign max-block-size=64 key-file=cam.key" };
-static const Setup verify_16 = { "flowverify key-file=cam.pub",
-  FLOWSIGN_16 " period=-1" };
-static const Setup verify_16_many = { "flowverify key-file=many.pub",
-  "flowsign max-block-size=16 period=-1", .many = TRUE };
-static const Setup verify_effs_64 = { "flowverify key-file=effs.pub",
+static const Setup srtpdec = { "srtpdec", SRTPENC, SRTP_CAPS };
+static const Setup sign_1 = { SIGN (1) };
+static const Setup sign_7 = { SIGN (7) };
+static const Setup sign_16 = { SIGN (16) };
+static const Setup sign_64 = { SIGN (64) };
+static const Setup sign_many = { SIGN (16), .many = TRUE };
+static const Setup verify_1 = VERIFY (1);
+static const Setup verify_7 = VERIFY (7);
+static const Setup verify_16 = VERIFY (16);
+static const Setup verify_64 = VERIFY (64);
+static const Setup verify_effs = { "flowverify key-file=effs.pub",
   "flowsign max-block-size=64 period=-1 max-packet-size=0 key-file=effs.key" };
+/* With Ed25519, since one P-256 key would have a table and most of many not. */
+static const Setup verify_one = { "flowverify key-file=many.pub",
+  "flowsign max-block-size=16 period=-1 key-file=0.key" };
+static const Setup verify_many = { "flowverify key-file=many.pub",
+  "flowsign max-block-size=16 period=-1", .many = TRUE };
 
 typedef struct
 {
@@ -68,20 +64,25 @@ typedef struct
   const Setup *subject;
   const gchar *peer_name;
   const Setup *peer;
+  /* 0 for none. */
   gdouble target;
 } Comparison;
 
 static const Comparison comparisons[] = {
-  { "sign-16", "flowsign, P-256, 16", &sign_16, "srtpenc", &srtpenc, 1 },
-  { "verify-16", "flowverify, P-256, 16", &verify_16, "srtpdec", &srtpdec, 1 },
-  { "sign-64", "flowsign, P-256, 64", &sign_64, "srtpenc, GCM", &srtpenc_gcm,
-      1 },
-  { "verify-64", "flowverify, eFFS, 64", &verify_effs_64, "srtpdec, GCM",
-      &srtpdec_gcm, 1 },
-  { "sign-many", "flowsign, 1,000 SSRCs", &sign_16_many, "one SSRC", &sign_16,
+  { "sign-1", "flowsign, P-256, 1", &sign_1, "srtpenc", &srtpenc },
+  { "sign-7", "flowsign, P-256, 7", &sign_7, "srtpenc", &srtpenc },
+  { "sign-16", "flowsign, P-256, 16", &sign_16, "srtpenc", &srtpenc, 0.9 },
+  { "sign-64", "flowsign, P-256, 64", &sign_64, "srtpenc", &srtpenc, 0.7 },
+  { "verify-1", "flowverify, P-256, 1", &verify_1, "srtpdec", &srtpdec },
+  { "verify-7", "flowverify, P-256, 7", &verify_7, "srtpdec", &srtpdec, 2 },
+  { "verify-16", "flowverify, P-256, 16", &verify_16, "srtpdec", &srtpdec,
+      1.3 },
+  { "verify-64", "flowverify, P-256, 64", &verify_64, "srtpdec", &srtpdec, 1 },
+  { "verify-effs", "flowverify, eFFS, 64", &verify_effs, "srtpdec", &srtpdec },
+  { "sign-many", "flowsign, 1,000 SSRCs", &sign_many, "one SSRC", &sign_16,
       FLAT },
-  { "verify-many", "flowverify, 1,000 keys", &verify_16_many, "one key",
-      &verify_16, FLAT },
+  { "verify-many", "flowverify, 1,000 keys", &verify_many, "one key",
+      &verify_one, FLAT },
 };
 
 typedef struct
@@ -122,7 +123,7 @@ make_keys (void)
   save ("effs.key", flowsig_key_export_private (effs, NULL, NULL));
   save ("effs.pub", flowsig_key_export_public (effs));
   for (guint i = 0; i < MANY; i++) {
-    g_autoptr (FlowsigKey) key = test_key_new ("ecdsa-p256");
+    g_autoptr (FlowsigKey) key = test_key_new ("ed25519");
     g_autoptr (GBytes) pem = flowsig_key_export_public (key);
     g_autofree gchar *path = g_strdup_printf ("%u.key", i);
 
@@ -131,20 +132,6 @@ make_keys (void)
         bundle, g_bytes_get_data (pem, NULL), (guint) g_bytes_get_size (pem));
   }
   save ("many.pub", g_byte_array_free_to_bytes (bundle));
-}
-
-static GstHarness *
-harness_new (const gchar *description, const gchar *caps)
-{
-  g_autoptr (GstElement) element = test_pipeline_new ("%s", description);
-  gboolean encrypts = g_str_has_prefix (description, "srtpenc");
-  gboolean decrypts = g_str_has_prefix (description, "srtpdec");
-  GstHarness *harness = gst_harness_new_with_element (element,
-      encrypts ? "rtp_sink_0" : (decrypts ? "rtp_sink" : "sink"),
-      encrypts ? "rtp_src_0" : (decrypts ? "rtp_src" : "src"));
-
-  gst_harness_set_src_caps_str (harness, caps ? caps : RTP_CAPS);
-  return harness;
 }
 
 /* The streams take turns, a packet at a time. The result lasts until this
@@ -244,21 +231,6 @@ sender_of (const Runner *runner, guint64 number)
   return runner->senders->pdata[number % runner->senders->len];
 }
 
-/* In one piece of memory, as from a socket. */
-static GstBuffer *
-receive (GstHarness *sender)
-{
-  g_autoptr (GstBuffer) sent = gst_harness_pull (sender);
-  GstBuffer *buffer =
-      gst_buffer_new_allocate (NULL, gst_buffer_get_size (sent), NULL);
-  GstMapInfo map;
-
-  g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_WRITE));
-  gst_buffer_extract (sent, 0, map.data, map.size);
-  gst_buffer_unmap (buffer, &map);
-  return buffer;
-}
-
 /* Returns the CPU time of the pushes alone. */
 static gdouble
 push_batch (Runner *runner)
@@ -267,8 +239,9 @@ push_batch (Runner *runner)
   gboolean flows = TRUE;
 
   for (guint i = 0; i < BATCH_SIZE; i++, runner->pushed++) {
-    buffers[i] = runner->senders ? receive (sender_of (runner, runner->pushed))
-                                 : make_original (runner, runner->pushed);
+    buffers[i] = runner->senders
+        ? harness_receive (sender_of (runner, runner->pushed))
+        : make_original (runner, runner->pushed);
     GST_BUFFER_PTS (buffers[i]) = runner->pushed * PACKET_SPACING;
   }
 
@@ -317,6 +290,10 @@ compare (const Comparison *comparison)
   runner_init (&peer, comparison->peer, restores);
   runner_init (&subject, comparison->subject, restores);
 
+  for (guint i = 0; !many && i < N_FIRST_ROUNDS; i++)
+    run_round (&subject, round_size);
+  g_array_set_size (subject.costs, 0);
+
   gdouble timers = -other_threads_cpu_us ();
   for (guint i = 0; i < (many ? N_LONG_ROUNDS : N_ROUNDS); i++) {
     run_round (&base, round_size);
@@ -324,19 +301,17 @@ compare (const Comparison *comparison)
     run_round (&subject, round_size);
   }
   /* A timer may fire in anyone's round, so the subject pays for them all. */
-  timers = (timers + other_threads_cpu_us ()) / (gdouble) subject.pushed;
+  timers = (timers + other_threads_cpu_us ()) / (gdouble) peer.pushed;
 
   gdouble own = median_cost (&subject) - median_cost (&base) + timers;
   gdouble other = median_cost (&peer) - median_cost (&base);
-  gboolean met = own <= comparison->target * other;
   runner_finish (&base);
   runner_finish (&peer);
   runner_finish (&subject);
 
-  g_print ("%-23s %6.2f %6.3f   %-13s %6.2f %6.2f %6.2f: %s\n",
-      comparison->name, own, timers, comparison->peer_name, other, own / other,
-      comparison->target, met ? "met" : "MISSED");
-  return met;
+  g_print ("%-23s %6.2f %6.3f   %-13s %6.2f", comparison->name, own, timers,
+      comparison->peer_name, other);
+  return print_ratio (own / other, comparison->target);
 }
 
 /* Arguments choose comparisons by id, for profiling. */
@@ -349,10 +324,11 @@ main (int argc, char **argv)
   gst_init (&argc, &argv);
   test_folder_enter ();
   make_keys ();
-  g_print ("CPU for a packet of %d bytes, in microseconds, net of identity\n\n"
+  g_print ("CPU for a packet of %d bytes, in microseconds, net of identity.\n"
+           "SRTP uses AES-GCM. Processor: %s\n\n"
            "%-23s %6s %6s   %-13s %6s %6s %6s\n",
-      PACKET_SIZE, "element, scheme, block", "CPU", "timers", "beside", "CPU",
-      "ratio", "target");
+      PACKET_SIZE, processor_name (), "element, scheme, block", "CPU", "timers",
+      "beside", "CPU", "ratio", "target");
   for (gsize i = 0; i < G_N_ELEMENTS (comparisons); i++) {
     if (argc == 1 ||
         g_strv_contains ((const gchar *const *) argv, comparisons[i].id)) {

@@ -57,12 +57,13 @@ benchmark('library',
     dependencies: [test_support_dep, flowsig_dep, crypto_dep]),
   timeout: 300)
 
-benchmark('elements',
-  executable('elements', 'elements.c',
-    dependencies: [test_pipeline_dep, gst_check_dep]),
-  env: benchmark_env,
-  depends: plugin,
-  timeout: 300)
+foreach name : ['elements', 'frame-elements']
+  benchmark(name,
+    executable(name, name + '.c', dependencies: [test_pipeline_dep, gst_check_dep]),
+    env: benchmark_env,
+    depends: plugin,
+    timeout: 300)
+endforeach
 
 benchmark('uncompressed',
   executable('uncompressed', 'uncompressed.c', dependencies: test_pipeline_dep),

@@ -2,26 +2,11 @@
 #include "report.h"
 
 #include "../command.h"
+#include "../measure.h"
 
 #include <gmp.h>
 #include <openssl/crypto.h>
 #include <sys/utsname.h>
-
-static const gchar *
-processor_name (void)
-{
-  g_autoptr (GRegex) regex = g_regex_new (
-      "^model name\\s*: ([ -~]+)$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-  g_autofree gchar *text = NULL;
-  g_autoptr (GMatchInfo) match = NULL;
-
-  if (!g_file_get_contents ("/proc/cpuinfo", &text, NULL, NULL) ||
-      !g_regex_match (regex, text, 0, &match))
-    return "unknown";
-
-  g_autofree gchar *name = g_match_info_fetch (match, 1);
-  return g_intern_string (name);
-}
 
 static const gchar *
 system_name (void)
