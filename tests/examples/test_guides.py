@@ -65,9 +65,8 @@ class Guides(LocalTest):
         self.says(signer)
         self.assertNotIn("WARNING", self.plays(self.type("flowsrc")).stop())
         self.says(self.type("verify-for-player.py"))
-        self.shell("ffmpeg -v error -i tcp://127.0.0.1:9000 -t 1 -f framemd5 -").expect(
-            r"^0,.* [0-9a-f]{32}$"
-        )
+        player = "ffmpeg -v error -i tcp://127.0.0.1:9000 -an -frames:v 5 -f framemd5 -"
+        self.shell(player).expect(r"^0,.* [0-9a-f]{32}$")
         self.done()
 
     def test_clip(self):

@@ -124,9 +124,12 @@ class RecipeTest(harness.NetworkTest):
         for _ in ("video", "sound"):
             verifier.expect(f"^flowsig-authentic, .*{self.fingerprint}")
 
-        played = self.hashes("tcp://127.0.0.1:9000", "-t 0.5")
-        self.assertEqual(set(played[0]), set(self.hashes(camera, "-an -t 0.1")[0]))
-        self.assertGreater(len(set(played[1])), 2)
+        # By count and apart, since either track may start well after the other.
+        pictures = "-an -frames:v 10"
+        played = self.hashes("tcp://127.0.0.1:9000", pictures)[0]
+        self.assertEqual(set(played), set(self.hashes(camera, pictures)[0]))
+        sound = self.hashes("tcp://127.0.0.1:9000", "-vn -frames:a 5")[0]
+        self.assertGreater(len(set(sound)), 2)
 
     @unittest.skipUnless(shutil.which("vlc"), "needs vlc")
     def test_vlc_plays_video_and_sound(self):
