@@ -2,6 +2,7 @@
 #include "common/monitor.h"
 
 #include "common/fault.h"
+#include "common/pads.h"
 #include "common/timer.h"
 #include "common/verdict.h"
 
@@ -117,9 +118,7 @@ is_for_rtcp (GstElement *element)
   g_autoptr (GstPad) pad = gst_element_get_static_pad (element, "sink");
   g_autoptr (GstCaps) caps = pad ? gst_pad_get_current_caps (pad) : NULL;
 
-  return caps &&
-      g_str_has_suffix (
-          gst_structure_get_name (gst_caps_get_structure (caps, 0)), "rtcp");
+  return caps && gst_flowsig_caps_are_rtcp (caps);
 }
 
 static void

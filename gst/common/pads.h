@@ -34,3 +34,10 @@ void gst_flowsig_remove_pads (GstElement *element, GstPad *pad);
 /* rtpbin takes the pads of its hooks for granted, and requests none. An element
  * first hears that it was adopted when it is given a bus. */
 gboolean gst_flowsig_is_in_rtpbin (GstElement *element);
+
+static inline gboolean
+gst_flowsig_caps_are_rtcp (const GstCaps *caps)
+{
+  return g_str_has_suffix (
+      gst_structure_get_name (gst_caps_get_structure (caps, 0)), "rtcp");
+}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "rtp/caps.h"
 
+#include "common/pads.h"
+
 #include <string.h>
 
 #define EXTMAP "extmap-"
@@ -75,8 +77,7 @@ gst_flowsig_caps_announce (GstCaps *caps, guint id)
 {
   g_autofree gchar *field = g_strdup_printf (EXTMAP "%u", id);
 
-  if (g_str_has_suffix (
-          gst_structure_get_name (gst_caps_get_structure (caps, 0)), "rtcp"))
+  if (gst_flowsig_caps_are_rtcp (caps))
     return caps;
   caps = gst_caps_make_writable (caps);
   gst_caps_set_simple (caps, field, G_TYPE_STRING, FLOWSIG_EXTENSION_URI, NULL);

@@ -140,14 +140,23 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 }
 
 /* An idle verifier names the counters, so that none appears later. */
-static GstStructure *
-make_stats (GstFlowSrc *self)
+static gpointer
+make_zeros (gpointer unused)
 {
-  GstStructure *stats = gst_structure_new_empty ("application/x-flowsrc-stats");
+  GstStructure *zeros = gst_structure_new_empty ("application/x-flowsrc-stats");
   g_autoptr (GstElement) idle = gst_object_ref_sink (
       g_object_new (gst_flowsig_frame_verify_get_type (), NULL));
 
-  gst_flowsig_add_stats (stats, idle);
+  gst_flowsig_add_stats (zeros, idle);
+  return zeros;
+}
+
+static GstStructure *
+make_stats (GstFlowSrc *self)
+{
+  static GOnce zeros = G_ONCE_INIT;
+  GstStructure *stats = gst_structure_copy (g_once (&zeros, make_zeros, NULL));
+
   GST_OBJECT_LOCK (self);
   for (guint i = 0; i < self->tracks->len; i++)
     gst_flowsig_track_count (self->tracks->pdata[i], stats);

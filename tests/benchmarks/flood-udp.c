@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Live video to flowverify over loopback UDP, beside 100,000 forgeries a second
  * that each name a new run. Unlike the simulation, this counts what the kernel
- * drops. */
+ * drops, and so it also runs with identity in flowverify's place. */
+#include "../../tools/measure.h"
 #include "network.h"
 
 #include <gio/gio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SECONDS 30
+#define SECONDS 20
+#define BUFFER_SIZE (8 << 20)
 #define FORGERIES_PER_MILLISECOND 100
 #define DELIVERY_TARGET 99.9
 /* Of a proof in a two-byte element. */
@@ -58,34 +60,42 @@ flood (gint port)
   return sent;
 }
 
-int
-main (int argc, char **argv)
+static void
+count_genuine (GstBuffer *buffer, gpointer count)
 {
-  gint port;
+  GBytes *forgery = g_atomic_pointer_get (&model);
 
-  gst_init (&argc, &argv);
-  test_folder_enter ();
-  /* The model's time must stay fresh, or the forgeries would be cheap. */
-  TestPipeline *receiver = test_pipeline_new (
-      TEST_UDP_IN " name=in buffer-size=8388608 retrieve-sender-address=false "
-                  "caps=application/x-rtp," TEST_H264_FIELDS " ! " TEST_VERIFY
-                  " max-age=0 ! fakesink sync=false async=false");
+  if (!forgery || gst_buffer_get_size (buffer) != FORGERY_SIZE ||
+      gst_buffer_memcmp (
+          buffer, 0, g_bytes_get_data (forgery, NULL), AT_INSTANCE) != 0)
+    g_atomic_int_inc ((gint *) count);
+}
+
+/* Returns the percentage of the stream that left `element`. */
+static gdouble
+measure (const gchar *name, const gchar *element, guint buffer_size)
+{
+  TestPipeline *receiver = test_pipeline_new (TEST_UDP_IN
+      " name=in buffer-size=%u retrieve-sender-address=false "
+      "caps=application/x-rtp," TEST_H264_FIELDS
+      " ! %s ! fakesink name=sink sync=false async=false",
+      buffer_size, element);
   TestPipeline *sender = test_pipeline_new (
       "videotestsrc is-live=true pattern=snow num-buffers=%d ! "
-      "video/x-raw,width=160,height=120 ! "
-      "x264enc tune=zerolatency speed-preset=ultrafast threads=1 bitrate=2000 "
-      "! "
+      "video/x-raw,width=160,height=120 ! x264enc tune=zerolatency "
+      "speed-preset=ultrafast threads=1 bitrate=2000 ! "
       "rtph264pay mtu=1200 ! " TEST_SIGN " ! " TEST_UDP_OUT " name=out",
       (SECONDS + 1) * 30);
-  TestTap *passed = test_tap_new (receiver, "verify", "src");
+  gint genuine = 0, port;
 
   test_connect (sender, "out", receiver, "in");
   g_object_get (test_pipeline_get (receiver, "in"), "port", &port, NULL);
   test_pipeline_watch (sender, "sign", "src", keep_first, NULL);
+  test_pipeline_watch (receiver, "sink", "sink", count_genuine, &genuine);
   test_pipeline_reach (receiver, GST_STATE_PLAYING);
   test_pipeline_reach (sender, GST_STATE_PLAYING);
-  TEST_WAIT_UNTIL (
-      passed, g_atomic_pointer_get (&model) && test_tap_wait (passed, 0) > 50);
+  while (!g_atomic_pointer_get (&model) || g_atomic_int_get (&genuine) < 50)
+    g_usleep (G_TIME_SPAN_MILLISECOND);
 
   gint64 start = g_get_monotonic_time ();
   guint32 forged = flood (port);
@@ -95,20 +105,31 @@ main (int argc, char **argv)
   g_usleep (G_TIME_SPAN_SECOND / 2);
 
   guint64 sent = test_pipeline_stat (sender, "sign", "signed");
-  guint64 verified = test_pipeline_stat (receiver, "verify", "verified");
-  gdouble delivered = 100.0 * (gdouble) verified / (gdouble) sent;
-  g_print ("Forged: %.0f a second for %.1f s. Of %u, %" G_GUINT64_FORMAT
-           " were throttled and %" G_GUINT64_FORMAT " checked.\n"
-           "Genuine: %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-           " delivered, %.2f%%. Target: %g%%.\n",
-      forged / seconds, seconds, forged,
-      test_pipeline_stat (receiver, "verify", "throttled"),
-      test_pipeline_stat (receiver, "verify", "bad-signature"), verified, sent,
-      delivered, DELIVERY_TARGET);
-
   test_pipeline_free (sender);
   test_pipeline_free (receiver);
-  g_bytes_unref (model);
+  g_clear_pointer (&model, g_bytes_unref);
+
+  gdouble delivered = 100.0 * genuine / (gdouble) sent;
+  g_print ("%-11s %11u %12.0f %10.2f%%\n", name, buffer_size, forged / seconds,
+      delivered);
+  return delivered;
+}
+
+int
+main (int argc, char **argv)
+{
+  /* The model's time must stay fresh, or the forgeries would be cheap. */
+  const gchar *verifier = TEST_VERIFY " max-age=0";
+
+  gst_init (&argc, &argv);
+  test_folder_enter ();
+  g_print ("Processor: %s\n\n%-11s %11s %12s %11s\n", processor_name (),
+      "element", "buffer-size", "forgeries/s", "delivered");
+  measure ("identity", "identity", 0);
+  measure ("flowverify", verifier, 0);
+  measure ("identity", "identity", BUFFER_SIZE);
+  gdouble delivered = measure ("flowverify", verifier, BUFFER_SIZE);
+  g_print ("Target for the last row: %g%%\n", DELIVERY_TARGET);
   test_folder_leave ();
   return delivered >= DELIVERY_TARGET ? EXIT_SUCCESS : EXIT_FAILURE;
 }
