@@ -30,6 +30,12 @@ gobject_dep = dependency('gobject-2.0', version: '>= 2.72')
 crypto_dep = dependency('libcrypto', version: '>= 3.0')
 gmp_dep = dependency('gmp', version: '>= 6.2')
 isal_dep = dependency('libisal', required: get_option('isa-l'))
+# It has no pkg-config file. Before 1.3, it hashed one plain message at a time.
+ipsec_mb = get_option('ipsec-mb').require(host_machine.cpu_family() == 'x86_64',
+  error_message: 'libipsec-mb is only for x86-64')
+ipsec_mb_dep = cc.find_library('IPSec_MB', required: ipsec_mb.require(
+  ipsec_mb.allowed() and cc.has_header_symbol('intel-ipsec-mb.h', 'IMB_CPUFLAGS_AVX2'),
+  error_message: 'the header of libipsec-mb 1.3 or later is missing'))
 gst_dep = dependency('gstreamer-1.0', version: '>= 1.22')
 
 have_groups = get_option('groups').allowed()
@@ -63,6 +69,7 @@ summary({
   'Reading captures': pcap_dep.found(),
   'Reading media files': avformat_dep.found(),
   'The browser player and file page': have_web,
+  'Hashing by libipsec-mb': ipsec_mb_dep.found(),
   'JSON output': json_dep.found(),
   'Group key agreement': have_groups,
   'flowencrypt and flowdecrypt': cpg_dep.found(),

@@ -13,7 +13,8 @@ flowsig_headers = files(
 # Each folder, and its sources. docs/architecture.md says what they are for.
 layers = [
   ['base', 'error', 'secret'],
-  ['sha', 'engines', 'provider', 'sha', 'x86'],
+  ['sha', 'engines', 'provider', 'sha', 'x86',
+    ipsec_mb_dep.found() ? 'wide' : 'wide-absent'],
   ['token', 'diagnosis', 'engine', 'module', 'prompt', 'token'],
   ['scheme', 'dsa', 'ecdsa', 'ed25519', 'evp', 'evp-key', 'gmp/elgamal',
     'gmp/factors', 'gmp/ffs', 'gmp/ffs-key', 'gmp/modulus', 'gmp/native',
@@ -52,7 +53,7 @@ endforeach
 
 public_include = include_directories('include')
 private_include = include_directories('.')
-flowsig_private_deps = [gobject_dep, crypto_dep, gmp_dep, isal_dep]
+flowsig_private_deps = [gobject_dep, crypto_dep, gmp_dep, ipsec_mb_dep, isal_dep]
 
 libflowsig = shared_library('flowsig-' + api_version, flowsig_sources,
   # Shorter calls, out of the library and within it: each packet makes dozens.

@@ -43,6 +43,8 @@ uses_apt() {
 # is_present PACKAGE PROBE
 is_present() {
   if uses_apt; then
+    # Another architecture's package is not missed.
+    [[ $1 == *:* && ${1#*:} != "$(dpkg --print-architecture)" ]] && return
     dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null |
       grep -qx installed && return
     [[ $2 != - ]] || return

@@ -8,9 +8,8 @@ void
 flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block)
 {
   g_assert (midstate->size == 0);
-  if (midstate->provided)
-    memcpy (midstate->block, block, BLOCK_SIZE);
-  else
+  memcpy (midstate->block, block, BLOCK_SIZE);
+  if (!midstate->provided)
     midstate->engine->one (&midstate->state, block, 1);
   midstate->size += BLOCK_SIZE;
 }
@@ -208,6 +207,9 @@ flowsig_sha_finish (const FlowsigShaMidstate *midstate,
       flowsig_sha_finish_provided (midstate, rests[i], &digests[i]);
     return;
   }
+  if (count > 2 && midstate->wide &&
+      midstate->wide->finish (midstate, rests, count, digests))
+    return;
   for (guint i = 0; i < count; i += 2)
     finish_pair (midstate, rests + i, MIN (count - i, 2), digests + i);
 }

@@ -36,8 +36,26 @@ extern const FlowsigShaEngine flowsig_sha_plain_engine;
 /* OpenSSL's, unless the build may not use its deprecated functions. */
 extern const FlowsigShaEngine flowsig_sha_portable_engine;
 
+/* Their bits in EBX of CPUID's leaf 7. */
+typedef enum
+{
+  FLOWSIG_X86_AVX2 = 1 << 5,
+  FLOWSIG_X86_SHA = 1 << 29,
+  /* AVX512BW, because OpenSSL hides AVX512F on the Xeons that lack SHA. */
+  FLOWSIG_X86_AVX512 = 1 << 30,
+} FlowsigX86Feature;
+
+/* On x86-64 only. What OPENSSL_ia32cap hides from OpenSSL counts as absent. */
+gboolean flowsig_x86_has (FlowsigX86Feature feature);
+
 /* NULL unless this is an x86-64 processor with the SHA extensions. */
 const FlowsigShaEngine *flowsig_sha_find_x86_engine (void);
+
+typedef struct _FlowsigShaWideEngine FlowsigShaWideEngine;
+
+/* NULL without libipsec-mb, or without those vectors, AVX2 or AVX-512. */
+const FlowsigShaWideEngine *flowsig_sha_find_wide_engine (
+    FlowsigX86Feature vectors);
 
 /* The state after `size` bytes, which are none or one block. */
 typedef struct
@@ -45,10 +63,12 @@ typedef struct
   FlowsigShaState state;
   gsize size;
   const FlowsigShaEngine *engine;
+  /* If set, it has the first try at a batch. */
+  const FlowsigShaWideEngine *wide;
 
-  /* If set, it does all the hashing in the engine's place. A provider has no
-   * midstates, so it gets the block again each time. */
+  /* If set, it does all the hashing in the engines' place. */
   const EVP_MD *provided;
+  /* Those two have no midstates, so they get the block again each time. */
   guint8 block[FLOWSIG_SHA_BLOCK_SIZE];
 } FlowsigShaMidstate;
 
@@ -70,7 +90,15 @@ typedef struct
 void flowsig_sha_finish (const FlowsigShaMidstate *midstate,
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
 
-/* The same for one rest, given as an array of slices. */
+/* Whole messages, side by side. It returns FALSE, and leaves them to the other
+ * engine, if they are too few, too long or too uneven, or if it fails. */
+struct _FlowsigShaWideEngine
+{
+  gboolean (*finish) (const FlowsigShaMidstate *midstate,
+      const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
+};
+
+/* flowsig_sha_finish() for one rest, given as an array of slices. */
 #define flowsig_sha_finish_slices(midstate, slices, digest) \
   flowsig_sha_finish (                                      \
       midstate, &(FlowsigShaRest){ slices, G_N_ELEMENTS (slices) }, 1, digest)
@@ -81,8 +109,7 @@ typedef struct
   guint8 data[FLOWSIG_SHA_BLOCK_SIZE];
 } FlowsigShaShortRest;
 
-/* The same, for one or two rests of `size` bytes each. It writes their padding.
- */
+/* For one or two rests of `size` bytes each. It writes their padding. */
 void flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigShaShortRest *rests, gsize size, guint count,
     FlowsigDigest *digests);

@@ -7,6 +7,7 @@
 
 #include <cpuid.h>
 #include <immintrin.h>
+#include <openssl/crypto.h>
 
 #define WITH_SHA __attribute__ ((target ("sha,sse4.1")))
 #define INLINE_WITH_SHA WITH_SHA __attribute__ ((always_inline)) inline
@@ -130,6 +131,18 @@ x86_two (FlowsigShaState *state_a, const guint8 *blocks_a,
   store_state (&b, state_b);
 }
 
+gboolean
+flowsig_x86_has (FlowsigX86Feature feature)
+{
+  /* "OPENSSL_ia32cap=0x...:0x...", where the second number ends with EBX. */
+  const gchar *settings = OPENSSL_info (OPENSSL_INFO_CPU_SETTINGS);
+  const gchar *second = settings ? strstr (settings, ":0x") : NULL;
+  guint eax, ebx, ecx, edx;
+
+  return __get_cpuid_count (7, 0, &eax, &ebx, &ecx, &edx) && (ebx & feature) &&
+      (!second || (g_ascii_strtoull (second + 1, NULL, 16) & feature));
+}
+
 const FlowsigShaEngine *
 flowsig_sha_find_x86_engine (void)
 {
@@ -137,8 +150,7 @@ flowsig_sha_find_x86_engine (void)
   guint eax, ebx, ecx, edx;
 
   if (!__get_cpuid (1, &eax, &ebx, &ecx, &edx) || !(ecx & bit_SSSE3) ||
-      !(ecx & bit_SSE4_1) ||
-      !__get_cpuid_count (7, 0, &eax, &ebx, &ecx, &edx) || !(ebx & bit_SHA))
+      !(ecx & bit_SSE4_1) || !flowsig_x86_has (FLOWSIG_X86_SHA))
     return NULL;
   return &engine;
 }

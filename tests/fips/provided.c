@@ -62,6 +62,7 @@ main (void)
   const guint8 block[FLOWSIG_SHA_BLOCK_SIZE] = { 1, [63] = 2 };
 
   g_assert_nonnull (provided.provided);
+  g_assert_null (provided.wide);
   g_assert_cmpstr (
       OSSL_PROVIDER_get0_name (EVP_MD_get0_provider (provided.provided)), ==,
       "fips");

@@ -270,6 +270,145 @@ test_pairs (void)
     cases[i].run ();
 }
 
+static const FlowsigShaWideEngine *
+find_wide_or_skip (gconstpointer vectors)
+{
+  const FlowsigShaWideEngine *wide =
+      flowsig_sha_find_wide_engine (GPOINTER_TO_INT (vectors));
+
+  if (!wide)
+    g_test_skip ("needs libipsec-mb, and a processor with these vectors");
+  return wide;
+}
+
+/* Message i has `size + i * step` bytes after the midstate, in three parts.
+ * Returns whether the wide engine takes them. */
+static gboolean
+check_batch (const FlowsigShaMidstate *wide, const guint8 *data, guint count,
+    gsize size, gsize step)
+{
+  FlowsigShaMidstate plain = *wide;
+  FlowsigSlice slices[FLOWSIG_SHA_BATCH][3];
+  FlowsigShaRest rests[FLOWSIG_SHA_BATCH] = { 0 };
+  FlowsigDigest wanted[FLOWSIG_SHA_BATCH], found[FLOWSIG_SHA_BATCH];
+  gsize length = count * sizeof *found;
+
+  for (guint i = 0; i < count; i++, size += step) {
+    gsize cut = MIN (size, 5 * (gsize) i), next_cut = MAX (cut, size * i / 15);
+
+    slices[i][0] = (FlowsigSlice){ cut > 0 ? data + i : NULL, cut };
+    slices[i][1] = (FlowsigSlice){ data, 1 + next_cut - cut };
+    slices[i][2] = (FlowsigSlice){ data + i, size - next_cut };
+    rests[i] =
+        (FlowsigShaRest){ slices[i], 1, { &slices[i][1], 1, size - cut } };
+  }
+  plain.engine = &flowsig_sha_plain_engine;
+  plain.wide = NULL;
+  flowsig_sha_finish (&plain, rests, count, wanted);
+  flowsig_sha_finish (wide, rests, count, found);
+  g_assert_cmpmem (found, length, wanted, length);
+
+  memset (found, 0, sizeof found);
+  if (!wide->wide->finish (wide, rests, count, found))
+    return FALSE;
+  g_assert_cmpmem (found, length, wanted, length);
+  return TRUE;
+}
+
+static void
+test_wide_sizes (gconstpointer vectors)
+{
+  /* With a block behind it, and with none. */
+  FlowsigShaMidstate wide[] = { midstate, *flowsig_sha_initial () };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (wide); i++) {
+    wide[i].engine = &flowsig_sha_portable_engine;
+    if (!(wide[i].wide = find_wide_or_skip (vectors)))
+      return;
+    for (gsize size = 0; size <= 4 * BLOCK; size++) {
+      g_assert_true (
+          check_batch (&wide[i], messages[1], FLOWSIG_SHA_BATCH, size, 0) ||
+          size < BLOCK);
+      g_assert_true (
+          check_batch (&wide[i], messages[1], FLOWSIG_SHA_BATCH, size, 37));
+    }
+    for (guint count = 0; count <= FLOWSIG_SHA_BATCH; count++)
+      for (gsize size = 1200; size < 1200 + BLOCK; size += 3)
+        g_assert_cmpint (
+            check_batch (&wide[i], messages[1], count, size, size % 2), ==,
+            count >= 4);
+  }
+}
+
+/* Across the longest that it takes, and lengths that outgrow 16 bits. */
+static void
+test_wide_limit (gconstpointer vectors)
+{
+  static guint8 data[70000];
+  FlowsigShaMidstate wide = midstate;
+
+  wide.engine = &flowsig_sha_portable_engine;
+  if (!(wide.wide = find_wide_or_skip (vectors)))
+    return;
+  for (gsize i = 0; i < sizeof data; i++)
+    data[i] = (guint8) (i % 251);
+  g_assert_true (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 16256, 0));
+  g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 16242, 1));
+  g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 65464, 1));
+}
+
+static gpointer
+hash_on_thread (gpointer wide)
+{
+  for (gsize size = 1000; size < 1200; size++)
+    g_assert_true (check_batch (wide, messages[1], 4 + size % 13, size, 1));
+  return NULL;
+}
+
+static void
+test_wide_threads (gconstpointer vectors)
+{
+  FlowsigShaMidstate wide = midstate;
+  GThread *threads[4];
+
+  wide.engine = &flowsig_sha_portable_engine;
+  if (!(wide.wide = find_wide_or_skip (vectors)))
+    return;
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    threads[i] = g_thread_new (NULL, hash_on_thread, &wide);
+  for (gsize i = 0; i < G_N_ELEMENTS (threads); i++)
+    g_thread_join (threads[i]);
+}
+
+/* Without x86's SHA extensions, as on ARM, OpenSSL's assembly does the work. */
+static void
+test_choice (void)
+{
+  const FlowsigShaMidstate *initial = flowsig_sha_initial ();
+  const FlowsigShaEngine *x86 = flowsig_sha_find_x86_engine ();
+
+  if (g_strcmp0 (g_getenv ("OPENSSL_ia32cap"), ":~0x20000000") == 0)
+    g_assert_null (x86);
+  g_assert_true (initial->engine == (x86 ? x86 : &flowsig_sha_portable_engine));
+  g_assert_cmpint (initial->wide != NULL, ==,
+      !x86 && flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX2));
+#ifndef OPENSSL_NO_DEPRECATED_3_0
+  g_assert_true (initial->engine->one != flowsig_sha_plain_engine.one);
+#endif
+}
+
+static void
+add_wide_tests (const gchar *name, FlowsigX86Feature vectors)
+{
+  g_autofree gchar *sizes = g_strdup_printf ("/hashing/%s/sizes", name);
+  g_autofree gchar *limit = g_strdup_printf ("/hashing/%s/limit", name);
+  g_autofree gchar *threads = g_strdup_printf ("/hashing/%s/threads", name);
+
+  g_test_add_data_func (sizes, GINT_TO_POINTER (vectors), test_wide_sizes);
+  g_test_add_data_func (limit, GINT_TO_POINTER (vectors), test_wide_limit);
+  g_test_add_data_func (threads, GINT_TO_POINTER (vectors), test_wide_threads);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -283,6 +422,9 @@ main (int argc, char **argv)
 
     g_test_add_data_func (path, GSIZE_TO_POINTER (i), run_case);
   }
+  add_wide_tests ("avx2", FLOWSIG_X86_AVX2);
+  add_wide_tests ("avx512", FLOWSIG_X86_AVX512);
+  g_test_add_func ("/hashing/choice", test_choice);
   g_test_add_func ("/hashing/pairs", test_pairs);
   g_test_add_func ("/hashing/signed-block", test_signed_block);
   g_test_add_func ("/hashing/nonce", test_nonce);

@@ -65,6 +65,11 @@ foreach name, extra : {
   program = executable(name, name + '.c', dependencies: [extra, craft_dep],
     override_options: unoptimized)
   test(name, program, protocol: 'tap', suite: 'lib', env: test_env, timeout: 300)
+  if name == 'hashing' and host_machine.cpu_family() == 'x86_64'
+    test('hashing-without-sha-extensions', program,
+      protocol: 'tap', suite: 'lib', timeout: 300,
+      env: {'G_DEBUG': 'fatal-warnings', 'OPENSSL_ia32cap': ':~0x20000000'})
+  endif
   if name in slow_cases
     test(slow_cases[name], program,
       args: ['-m', 'slow', '-p', '/' + name / slow_cases[name]],
