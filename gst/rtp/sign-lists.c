@@ -19,10 +19,23 @@ ssrc_of (GstBuffer *buffer)
  * all of it with that buffer's NTP-64 time. Times part lists only where that
  * matters, because a sink then waits for each part, and holds upstream up. */
 static gboolean
-go_together (GstBuffer *a, GstBuffer *b, const GstFlowsigExtmap *extmap)
+goes_with (GstBuffer *buffer, GstBuffer *first, guint32 ssrc,
+    const GstFlowsigExtmap *extmap)
 {
-  return ssrc_of (a) == ssrc_of (b) &&
-      (!extmap->has_ntp64 || GST_BUFFER_PTS (a) == GST_BUFFER_PTS (b));
+  return ssrc_of (buffer) == ssrc &&
+      (!extmap->has_ntp64 || GST_BUFFER_PTS (buffer) == GST_BUFFER_PTS (first));
+}
+
+static gboolean
+is_one_part (GstBufferList *list, const GstFlowsigExtmap *extmap)
+{
+  GstBuffer *first = gst_buffer_list_get (list, 0);
+  guint32 ssrc = ssrc_of (first);
+
+  for (guint i = gst_buffer_list_length (list) - 1; i > 0; i--)
+    if (!goes_with (gst_buffer_list_get (list, i), first, ssrc, extmap))
+      return FALSE;
+  return TRUE;
 }
 
 GstFlowReturn
@@ -32,19 +45,24 @@ gst_flowsig_sign_push_list (GstPad *pad, GstBufferList *list)
     return gst_pad_push_list (pad, list);
 
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-  g_autoptr (GPtrArray) buffers = gst_flowsig_list_to_buffers (list);
-  GstFlowReturn flow = GST_FLOW_OK;
   GstFlowsigExtmap extmap;
 
   gst_flowsig_extmap_read (&extmap, caps);
+  if (is_one_part (list, &extmap))
+    return gst_pad_push_list (pad, list);
+
+  g_autoptr (GPtrArray) buffers = gst_flowsig_list_to_buffers (list);
+  GstFlowReturn flow = GST_FLOW_OK;
+
   for (guint i = 0; i < buffers->len;) {
     g_autoptr (GstBufferList) part = gst_buffer_list_new ();
     GstBuffer *first = buffers->pdata[i];
+    guint32 ssrc = ssrc_of (first);
 
     do {
       gst_buffer_list_add (part, buffers->pdata[i++]);
-    } while (
-        i < buffers->len && go_together (first, buffers->pdata[i], &extmap));
+    } while (i < buffers->len &&
+        goes_with (buffers->pdata[i], first, ssrc, &extmap));
     if (flow == GST_FLOW_OK)
       flow = gst_pad_push_list (pad, g_steal_pointer (&part));
   }
