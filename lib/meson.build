@@ -33,7 +33,8 @@ layers = [
   ['linked', 'block', 'carrier', 'code', 'collector', 'graph', 'hold', 'link',
     'linker', 'onetime', 'plan', 'recovery',
     isal_dep.found() ? 'field-isal' : 'field-plain'],
-  ['verify', 'accept', 'frames', 'levels', 'live', 'push', 'recording', 'verifier'],
+  ['verify', 'accept', 'crew', 'frames', 'levels', 'live', 'push', 'queue',
+    'recording', 'verifier'],
   ['sign', 'frames', 'signer', 'signer-settings', 'tree'],
 ]
 if have_groups

@@ -75,9 +75,25 @@ make_claim (const FlowsigSalt *salt, const FlowsigLeaf *leaf)
 {
   const FlowsigProof *proof = leaf->proof;
   FlowsigClaim claim = { &proof->header, salt, proof->index, proof->rest.data };
+  const FlowsigEarlyHash *early = leaf->early;
 
-  flowsig_hash_leaves (salt, leaf, 1, &claim.leaf);
+  if (early && early->is_set &&
+      memcmp (&early->prefix, &salt->prefix, sizeof salt->prefix) == 0)
+    claim.leaf = early->digest;
+  else
+    flowsig_hash_leaves (salt, leaf, 1, &claim.leaf);
   return claim;
+}
+
+void
+flowsig_block_find_salt (const FlowsigKey *key, const gchar *context,
+    const FlowsigProof *proof, FlowsigSalt *salt)
+{
+  FlowsigBlockHeader header;
+
+  flowsig_proof_get_block_header (proof, &header);
+  flowsig_salt_init (salt, (FlowsigSlice){ header.data, header.size },
+      key->fingerprint, context);
 }
 
 static guint8 *
@@ -96,8 +112,7 @@ flowsig_block_open (FlowsigKey *key, GRefString *context, guint levels,
   FlowsigTrail trail;
 
   flowsig_proof_get_block_header (proof, &header);
-  flowsig_salt_init (&salt, (FlowsigSlice){ header.data, header.size },
-      key->fingerprint, context);
+  flowsig_block_find_salt (key, context, proof, &salt);
   FlowsigClaim claim = make_claim (&salt, leaf);
   Block *block = open_root (key, levels, &proof->header, &salt,
       flowsig_tree_find_root (&claim, &trail), proof->signature,

@@ -28,12 +28,22 @@ typedef struct
   FlowsigShaMidstate midstate;
 } FlowsigSalt;
 
+/* A leaf's hash, taken before its turn under the salt with that prefix. */
+typedef struct
+{
+  gboolean is_set;
+  FlowsigDigest prefix;
+  FlowsigDigest digest;
+} FlowsigEarlyHash;
+
 /* One message, as `head || body`, and its proof. */
 typedef struct
 {
   const FlowsigProof *proof;
   FlowsigSlice head;
   FlowsigRange body;
+  /* Only a verifier's, and may be NULL. */
+  const FlowsigEarlyHash *early;
 } FlowsigLeaf;
 
 void flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,

@@ -37,8 +37,12 @@ GBytes *
 flowsig_frame_get_content (const FlowsigFrame *frame, FlowsigStart start,
     const GArray *setup, guint64 counts[2])
 {
-  GByteArray *content = g_byte_array_new ();
+  gsize room = 0;
 
+  for (guint i = 0; i < frame->units->len; i++)
+    room += 1 + 4 + g_bytes_get_size (flowsig_unit_at (frame->units, i)->bytes);
+
+  GByteArray *content = g_byte_array_sized_new ((guint) room);
   counts[0] = counts[1] = 0;
   for (guint i = 0; i < frame->units->len; i++) {
     const FlowsigUnit *unit = flowsig_unit_at (frame->units, i);

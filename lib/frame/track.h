@@ -66,6 +66,8 @@ struct _FlowsigTrack
   guint64 compared;
   gboolean has_start;
   guint64 start_run;
+  /* The bytes that no queued frame accounts for yet. */
+  gsize unqueued;
 };
 
 /* These two put the frames that end in `frames`. */

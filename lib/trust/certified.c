@@ -388,6 +388,12 @@ flowsig_certified_find (
   }
 }
 
+FlowsigKey *
+flowsig_certified_peek (const FlowsigCertified *certified, guint32 hint)
+{
+  return flowsig_hint_table_peek (certified->by_hint, hint);
+}
+
 /* The run with this instance, or else NULL. */
 static Run *
 find_run (Entry *entry, guint32 instance)

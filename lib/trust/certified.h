@@ -33,6 +33,10 @@ guint64 flowsig_certified_add_pieces (
 void flowsig_certified_find (
     FlowsigCertified *certified, guint32 hint, gint64 time, GPtrArray *found);
 
+/* A key with this hint, valid or not; or NULL. */
+FlowsigKey *flowsig_certified_peek (
+    const FlowsigCertified *certified, guint32 hint);
+
 /* Keys that prove nothing under any certificate, until the authority changes.
  */
 void flowsig_certified_spoil (

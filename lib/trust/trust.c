@@ -236,6 +236,16 @@ find_known (FlowsigTrust *trust, guint32 hint, gint64 time_ms, gint64 now)
   return problem;
 }
 
+FlowsigKey *
+flowsig_trust_guess_key (const FlowsigTrust *trust, guint32 hint)
+{
+  FlowsigKey *key = flowsig_hint_table_peek (trust->pinned_by_hint, hint);
+
+  return key || !trust->certified
+      ? key
+      : flowsig_certified_peek (trust->certified, hint);
+}
+
 FlowsigRefusal
 flowsig_trust_explain (FlowsigTrust *trust, FlowsigPacket *packet,
     FlowsigRefusal refusal, gint64 time_ms, gint64 now)

@@ -49,6 +49,9 @@ void flowsig_trust_learn (
 FlowsigRefusal flowsig_trust_find (FlowsigTrust *trust, FlowsigPacket *packet,
     gint64 time_ms, gint64 now) G_GNUC_WARN_UNUSED_RESULT;
 
+/* A key with this hint, which need not be trusted; borrowed, or NULL. */
+FlowsigKey *flowsig_trust_guess_key (const FlowsigTrust *trust, guint32 hint);
+
 /* The refusal for a packet that was held in vain, which may have come before
  * its sender was known to be revoked. It overwrites `found`. */
 FlowsigRefusal flowsig_trust_explain (FlowsigTrust *trust,

@@ -64,6 +64,14 @@ flowsig_hint_table_find (GHashTable *table, guint32 hint, GPtrArray *found)
     g_ptr_array_add (found, keys->pdata[i]);
 }
 
+FlowsigKey *
+flowsig_hint_table_peek (GHashTable *table, guint32 hint)
+{
+  const GPtrArray *keys = g_hash_table_lookup (table, GUINT_TO_POINTER (hint));
+
+  return keys ? ((FlowsigTrustedKey *) keys->pdata[0])->key : NULL;
+}
+
 gpointer
 flowsig_find_least_used (GHashTable *table)
 {

@@ -29,5 +29,8 @@ void flowsig_hint_table_remove (GHashTable *table, FlowsigTrustedKey *trusted);
 void flowsig_hint_table_find (
     GHashTable *table, guint32 hint, GPtrArray *found);
 
+/* The first of them, or NULL. */
+FlowsigKey *flowsig_hint_table_peek (GHashTable *table, guint32 hint);
+
 /* Of a table whose values are trusted keys; NULL if it is empty. */
 gpointer flowsig_find_least_used (GHashTable *table);

@@ -6,6 +6,9 @@
 
 #include "frame/track.h"
 
+/* With its GBytes and their allocations. */
+#define UNIT_MEMORY ((gsize) 256)
+
 static FlowsigPacket *
 new_packet (FlowsigVerifier *self, FlowsigFrame *frame, GBytes *content)
 {
@@ -15,6 +18,16 @@ new_packet (FlowsigVerifier *self, FlowsigFrame *frame, GBytes *content)
   packet->carriage = FLOWSIG_CARRIAGE_FRAME;
   packet->frame = frame;
   packet->ssrc = 0;
+  return packet;
+}
+
+static FlowsigPacket *
+new_proof (FlowsigVerifier *self, const FlowsigWaiting *waiting,
+    const FlowsigUnit *unit)
+{
+  FlowsigPacket *packet = new_packet (self, waiting->frame, waiting->content);
+
+  flowsig_append_bytes (packet->storage, unit->bytes);
   return packet;
 }
 
@@ -74,9 +87,11 @@ is_better (const FlowsigPacket *packet, const FlowsigPacket *best)
 }
 
 static Outcome
-check_proofs (FlowsigVerifier *self, FlowsigFrame *frame, GBytes *content,
-    const GArray *last_setup, gint64 now)
+check_proofs (FlowsigVerifier *self, const FlowsigWaiting *waiting, gint64 now)
 {
+  FlowsigFrame *frame = waiting->frame;
+  const FlowsigUnit *last =
+      flowsig_units_find (frame->units, FLOWSIG_ROLE_PROOF);
   FlowsigStart last_start = frame->description.start;
   guint refused[FLOWSIG_MAX_PROOFS], n_refused = 0;
   Outcome best = { NULL };
@@ -87,11 +102,12 @@ check_proofs (FlowsigVerifier *self, FlowsigFrame *frame, GBytes *content,
     if (unit->role != FLOWSIG_ROLE_PROOF)
       continue;
 
-    Outcome outcome = { new_packet (self, frame, content),
+    Outcome outcome = { unit == last && waiting->packet
+          ? waiting->packet
+          : new_proof (self, waiting, unit),
       .setup = flowsig_units_new () };
-    flowsig_append_bytes (outcome.packet->storage, unit->bytes);
     outcome.packet->refusal = check_proof (
-        self, outcome.packet, outcome.setup, last_setup, last_start, now);
+        self, outcome.packet, outcome.setup, waiting->setup, last_start, now);
     outcome.description = frame->description;
     if (outcome.packet->refusal)
       refused[n_refused++] = i;
@@ -108,29 +124,46 @@ check_proofs (FlowsigVerifier *self, FlowsigFrame *frame, GBytes *content,
   return best;
 }
 
+static FlowsigWaiting
+open_frame (const FlowsigVerifier *self, FlowsigFrame *frame)
+{
+  GArray *setup = flowsig_units_new ();
+
+  return (FlowsigWaiting){ NULL, frame,
+    flowsig_frame_open (frame, self->rules.is_recording, setup), setup };
+}
+
+void
+flowsig_verifier_judge_frame (
+    FlowsigVerifier *self, FlowsigWaiting *waiting, gint64 now)
+{
+  Outcome best =
+      waiting->content ? check_proofs (self, waiting, now) : (Outcome){ NULL };
+  FlowsigFrame *frame = g_steal_pointer (&waiting->frame);
+
+  if (!best.packet) {
+    g_autoptr (GBytes) empty = g_bytes_new (NULL, 0);
+
+    best.packet = new_packet (self, frame, empty);
+    best.packet->refusal =
+        waiting->content ? FLOWSIG_REFUSAL_UNSIGNED : FLOWSIG_REFUSAL_MALFORMED;
+  }
+  frame->description = best.description;
+  flowsig_frame_close (best.packet, self->rules.is_recording,
+      best.setup ? best.setup : waiting->setup);
+  flowsig_packet_queue_push (&self->done, g_steal_pointer (&best.packet));
+  outcome_clear (&best);
+}
+
 static void
 verify_frames (FlowsigVerifier *self, FlowsigTrack *track, gint64 now)
 {
-  gboolean is_recording = self->rules.is_recording;
-
   for (FlowsigFrame *frame; (frame = flowsig_track_pop (track));) {
-    g_autoptr (GArray) setup = flowsig_units_new ();
-    g_autoptr (GBytes) empty = g_bytes_new (NULL, 0);
-    g_autoptr (GBytes) content =
-        flowsig_frame_open (frame, is_recording, setup);
-    Outcome best = content ? check_proofs (self, frame, content, setup, now)
-                           : (Outcome){ NULL };
+    FlowsigWaiting waiting = open_frame (self, frame);
 
-    if (!best.packet) {
-      best.packet = new_packet (self, frame, empty);
-      best.packet->refusal =
-          content ? FLOWSIG_REFUSAL_UNSIGNED : FLOWSIG_REFUSAL_MALFORMED;
-    }
-    frame->description = best.description;
-    flowsig_frame_close (
-        best.packet, is_recording, best.setup ? best.setup : setup);
-    flowsig_packet_queue_push (&self->done, g_steal_pointer (&best.packet));
-    outcome_clear (&best);
+    flowsig_verifier_judge_frame (self, &waiting, now);
+    g_bytes_unref (waiting.content);
+    g_array_unref (waiting.setup);
   }
 }
 
@@ -157,6 +190,53 @@ flowsig_verifier_push_frame (FlowsigVerifier *verifier, FlowsigTrack *track,
 
   flowsig_track_add (track, data, ends_frame, 0);
   verify_frames (verifier, track, now);
+}
+
+/**
+ * flowsig_verifier_queue_frame:
+ * @verifier: a verifier for recordings
+ * @track: the frame's track
+ * @data: as for flowsig_verifier_push_frame()
+ * @ends_frame: whether a frame without a proof would end here
+ *
+ * Like flowsig_verifier_queue_slices(), for frames. Each whole frame in @data
+ * takes one flowsig_verifier_advance(). Advance past all of a track's frames
+ * before doing anything to that track but queue more.
+ *
+ * Returns: about how many bytes the queue holds; a few million keep the threads
+ *   busy
+ */
+gsize
+flowsig_verifier_queue_frame (FlowsigVerifier *verifier, FlowsigTrack *track,
+    GBytes *data, gboolean ends_frame)
+{
+  g_return_val_if_fail (
+      FLOWSIG_IS_VERIFIER (verifier) && FLOWSIG_IS_TRACK (track), 0);
+  /* What a live frame holds depends on the verdicts before it. */
+  g_return_val_if_fail (verifier->rules.is_recording && data != NULL, 0);
+
+  flowsig_track_add (track, data, ends_frame, 0);
+  track->unqueued += g_bytes_get_size (data);
+  for (FlowsigFrame *frame; (frame = flowsig_track_pop (track));) {
+    FlowsigWaiting waiting = open_frame (verifier, frame);
+    const FlowsigUnit *last =
+        flowsig_units_find (frame->units, FLOWSIG_ROLE_PROOF);
+
+    if (waiting.content && last &&
+        last < flowsig_unit_at (frame->units, frame->first_slice)) {
+      waiting.packet = new_proof (verifier, &waiting, last);
+      waiting.packet->refusal =
+          flowsig_verifier_read_proof (verifier, waiting.packet);
+    }
+    waiting.size = UNIT_MEMORY * (frame->units->len + waiting.setup->len);
+    /* The last holds on to all the pushed bytes, and has a copy as content. */
+    if (track->frames.length == 0) {
+      waiting.size += 2 * track->unqueued;
+      track->unqueued = 0;
+    }
+    flowsig_verifier_enqueue (verifier, &waiting);
+  }
+  return flowsig_queue_get_size (verifier->queue);
 }
 
 /**

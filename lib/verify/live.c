@@ -36,7 +36,7 @@ verify_under_key (FlowsigVerifier *self, FlowsigPacket *packet,
            &self->gates, trusted->history, key, header, now)))
     return refusal;
 
-  FlowsigLeaf leaf = flowsig_packet_get_leaf (packet, header);
+  FlowsigLeaf leaf = flowsig_queue_get_leaf (self->queue, packet, key);
   FlowsigVerified *verified = known
       ? flowsig_block_join (known, key, context, &leaf)
       : flowsig_block_open (key, context, key->material.levels, &leaf, &opened);

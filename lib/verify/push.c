@@ -19,11 +19,11 @@ flowsig_verifier_read_proof (FlowsigVerifier *self, FlowsigPacket *packet)
   return flowsig_gate_chaining (&self->gates, &proof->header);
 }
 
-static void
-add_packet (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
+/* `refusal` is from reading its proof. */
+static inline void
+judge (FlowsigVerifier *self, FlowsigPacket *packet, FlowsigRefusal refusal,
+    gint64 now)
 {
-  FlowsigRefusal refusal = flowsig_verifier_read_proof (self, packet);
-
   if (!refusal && flowsig_mode_is_linked (packet->proof.header.mode)) {
     flowsig_hold_add (self->hold, packet, self->rules.is_recording ? 0 : now);
     return;
@@ -31,6 +31,20 @@ add_packet (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
   packet->refusal =
       refusal ? refusal : self->rules.verify_tree (self, packet, now);
   flowsig_packet_queue_push (&self->done, packet);
+}
+
+static void
+add_packet (FlowsigVerifier *self, FlowsigPacket *packet, gint64 now)
+{
+  judge (self, packet, flowsig_verifier_read_proof (self, packet), now);
+}
+
+void
+flowsig_verifier_enqueue (FlowsigVerifier *self, const FlowsigWaiting *waiting)
+{
+  if (!self->queue)
+    self->queue = flowsig_queue_new (&self->trust);
+  flowsig_queue_add (self->queue, waiting);
 }
 
 FlowsigRefusal
@@ -127,6 +141,64 @@ flowsig_verifier_push_detached (
   packet->detached_proof = g_bytes_ref (proof);
   packet->format = &flowsig_detached_format;
   add_packet (verifier, packet, now);
+}
+
+/**
+ * flowsig_verifier_queue_slices: (skip)
+ * @verifier: a verifier
+ * @slices: (array length=n_slices): the packet's bytes, in order
+ * @n_slices: the number of slices
+ * @user_data: comes back from flowsig_packet_get_user_data()
+ * @release: (nullable): gets @user_data when the bytes are no longer needed
+ *
+ * The first half of flowsig_verifier_push_slices(), for packets that are at
+ * hand together. It reads the proof, under the present extension id and
+ * accepted chainings, and leaves the rest to flowsig_verifier_advance(). The
+ * verdicts are the same, but queued packets are hashed several at a time. A
+ * verifier for recordings also hashes them and checks their signatures on
+ * threads of its own, which a few hundred queued packets keep busy.
+ */
+void
+flowsig_verifier_queue_slices (FlowsigVerifier *verifier,
+    const FlowsigSlice *slices, guint n_slices, gpointer user_data,
+    GDestroyNotify release)
+{
+  g_return_if_fail (FLOWSIG_IS_VERIFIER (verifier));
+
+  FlowsigPacket *packet = flowsig_pool_acquire (
+      verifier->pool, slices, n_slices, user_data, release);
+  packet->refusal = flowsig_verifier_read_proof (verifier, packet);
+  flowsig_verifier_enqueue (
+      verifier, &(FlowsigWaiting){ packet, .size = packet->pushed_size });
+}
+
+/**
+ * flowsig_verifier_advance:
+ * @verifier: a verifier
+ * @now: microseconds since 1970 UTC
+ *
+ * Completes the push of the oldest queued packet or frame, if there is one. Pop
+ * afterwards. No other call does that: a push goes ahead of the queue, and
+ * flowsig_verifier_flush() leaves it alone.
+ *
+ * Returns: about how many bytes the queue still holds; 0 once it is empty
+ */
+gsize
+flowsig_verifier_advance (FlowsigVerifier *verifier, gint64 now)
+{
+  g_return_val_if_fail (FLOWSIG_IS_VERIFIER (verifier), 0);
+
+  if (flowsig_queue_get_size (verifier->queue) == 0)
+    return 0;
+
+  FlowsigWaiting *waiting = flowsig_queue_begin_turn (verifier->queue);
+  if (waiting->frame)
+    flowsig_verifier_judge_frame (verifier, waiting, now);
+  else
+    judge (verifier, waiting->packet, waiting->packet->refusal, now);
+  waiting->packet = NULL;
+  flowsig_queue_end_turn (verifier->queue);
+  return flowsig_queue_get_size (verifier->queue);
 }
 
 /**

@@ -63,13 +63,13 @@ verify_under_key (FlowsigVerifier *self, FlowsigPacket *packet,
     FlowsigTrustedKey *trusted, gint64 now)
 {
   FlowsigBlock *known = find_block (self, &packet->proof, trusted);
-  FlowsigLeaf leaf = flowsig_packet_get_leaf (packet, &packet->proof.header);
   FlowsigKey *key = trusted->key;
+  FlowsigLeaf leaf = flowsig_queue_get_leaf (self->queue, packet, key);
   g_autoptr (FlowsigBlock) opened = NULL;
   FlowsigVerified *verified = known
       ? flowsig_block_join (known, key, self->trust.context, &leaf)
-      : flowsig_block_open (
-            key, self->trust.context, key->material.levels, &leaf, &opened);
+      : flowsig_queue_open_block (
+            self->queue, key, self->trust.context, &leaf, &opened);
 
   self->gates.signature_checks += !known;
   if (opened && opened->header.count > 1)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linked/hold.h"
+#include "verify/queue.h"
 
 #define FLOWSIG_MAX_PROVISIONAL_BLOCKS 256
 
@@ -38,6 +39,8 @@ struct _FlowsigVerifier
   FlowsigTrust trust;
   FlowsigHold *hold;
   FlowsigPool *pool;
+  /* NULL until something is queued. */
+  FlowsigQueue *queue;
   GQueue done;
 
   FlowsigProvisional provisional[FLOWSIG_MAX_PROVISIONAL_BLOCKS];
@@ -52,6 +55,12 @@ struct _FlowsigVerifier
 /* Finds and parses the proof, and applies the gate for chainings. */
 FlowsigRefusal flowsig_verifier_read_proof (
     FlowsigVerifier *self, FlowsigPacket *packet) G_GNUC_WARN_UNUSED_RESULT;
+
+void flowsig_verifier_enqueue (
+    FlowsigVerifier *self, const FlowsigWaiting *waiting);
+/* Steals the frame, and uses up the packet. */
+void flowsig_verifier_judge_frame (
+    FlowsigVerifier *self, FlowsigWaiting *waiting, gint64 now);
 
 /* Calls `verify` with each key that has been found, until one is not refused.
  * `first` has verified the block if any has, which spares the others a check.

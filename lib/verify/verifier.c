@@ -11,6 +11,7 @@ flowsig_verifier_finalize (GObject *object)
 {
   FlowsigVerifier *self = FLOWSIG_VERIFIER (object);
 
+  g_clear_pointer (&self->queue, flowsig_queue_free);
   flowsig_hold_free (self->hold);
   flowsig_packet_queue_clear (&self->done);
   flowsig_pool_unref (self->pool);

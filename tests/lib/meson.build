@@ -77,6 +77,17 @@ foreach name, extra : {
   endif
 endforeach
 
+# It has threads, and ThreadSanitizer's stage runs the elements' suite.
+sees_threads = get_option('b_sanitize') == 'thread'
+test('queue',
+  executable('queue', 'queue.c', sees_threads ? '../elements/tsan.c' : [],
+    link_args: '-Wl,--wrap=flowsig_key_verify_levels',
+    dependencies: [test_pki_dep, craft_dep, cc.find_library('dl', required: false)],
+    export_dynamic: sees_threads,
+    override_options: unoptimized),
+  protocol: 'tap', suite: sees_threads ? ['lib', 'elements'] : 'lib', env: test_env,
+  timeout: 300)
+
 # As an application: against the shared library.
 test('recording',
   executable('recording', 'recording.c', dependencies: [test_pki_dep, flowsig_dep]),

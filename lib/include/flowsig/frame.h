@@ -98,6 +98,8 @@ FLOWSIG_API gboolean flowsig_signer_end_track (
 
 FLOWSIG_API void flowsig_verifier_push_frame (FlowsigVerifier *verifier,
     FlowsigTrack *track, GBytes *data, gboolean ends_frame, gint64 now);
+FLOWSIG_API gsize flowsig_verifier_queue_frame (FlowsigVerifier *verifier,
+    FlowsigTrack *track, GBytes *data, gboolean ends_frame);
 FLOWSIG_API void flowsig_verifier_end_track (
     FlowsigVerifier *verifier, FlowsigTrack *track, gint64 now);
 

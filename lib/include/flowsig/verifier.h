@@ -90,6 +90,11 @@ FLOWSIG_API void flowsig_verifier_push_slices (FlowsigVerifier *verifier,
     GDestroyNotify release, gint64 now);
 FLOWSIG_API void flowsig_verifier_push_detached (
     FlowsigVerifier *verifier, GBytes *message, GBytes *proof, gint64 now);
+FLOWSIG_API void flowsig_verifier_queue_slices (FlowsigVerifier *verifier,
+    const FlowsigSlice *slices, guint n_slices, gpointer user_data,
+    GDestroyNotify release);
+FLOWSIG_API gsize flowsig_verifier_advance (
+    FlowsigVerifier *verifier, gint64 now);
 FLOWSIG_API FlowsigPacket *flowsig_verifier_pop (FlowsigVerifier *verifier)
     G_GNUC_WARN_UNUSED_RESULT;
 
