@@ -22,6 +22,8 @@
 #include "common/pads.h"
 #include "rtp/caps.h"
 
+#define MAX_QUEUED 64
+
 GST_DEBUG_CATEGORY_STATIC (flow_verify_debug);
 #define GST_CAT_DEFAULT flow_verify_debug
 
@@ -215,14 +217,37 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   return push_ready (self);
 }
 
+/* Takes the buffers. The verifier hashes them together. */
+static void
+add_buffers (GstFlowVerify *self, gpointer *buffers, guint count)
+{
+  GstFlowsigInput *inputs[MAX_QUEUED];
+
+  follow_settings (self);
+  for (guint i = 0; i < count; i++) {
+    GstFlowsigInput *input = inputs[i] = gst_flowsig_input_new (buffers[i]);
+
+    flowsig_verifier_queue_slices (self->trust.verifier, input->slices,
+        input->n_slices, input, gst_flowsig_input_free);
+  }
+
+  for (guint i = 0; i < count; i++) {
+    follow_settings (self);
+    gint64 now = g_get_real_time ();
+    inputs[i]->tag = gst_flowsig_sequencer_enter (&self->sequencer);
+    flowsig_verifier_advance (self->trust.verifier, now);
+    collect_verdicts (self, now);
+  }
+}
+
 static GstFlowReturn
 sink_chain_list (GstPad *pad, GstObject *parent, GstBufferList *list)
 {
   GstFlowVerify *self = GST_FLOWSIG_VERIFY (parent);
   g_autoptr (GPtrArray) buffers = gst_flowsig_list_to_buffers (list);
 
-  for (guint i = 0; i < buffers->len; i++)
-    add_buffer (self, buffers->pdata[i]);
+  for (guint i = 0; i < buffers->len; i += MAX_QUEUED)
+    add_buffers (self, buffers->pdata + i, MIN (buffers->len - i, MAX_QUEUED));
   return push_ready (self);
 }
 

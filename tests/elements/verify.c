@@ -221,6 +221,33 @@ GST_START_TEST (lists_are_filtered_and_drops_are_not_discontinuities)
 }
 GST_END_TEST
 
+GST_START_TEST (a_long_list_loses_only_its_forgeries_and_copies)
+{
+  g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
+  g_autoptr (GPtrArray) packets =
+      rig_sign (rig, rig->key, NULL, 150, g_get_real_time ());
+  GstBufferList *list = gst_buffer_list_new ();
+
+  for (guint i = 0; i < packets->len; i++) {
+    GstBuffer *buffer = gst_buffer_new_wrapped_bytes (packets->pdata[i]);
+
+    if (i % 10 == 3) {
+      GstBuffer *forgery = gst_buffer_copy_deep (buffer);
+
+      gst_buffer_memset (forgery, 4, 0xff, 4);
+      gst_buffer_list_add (list, forgery);
+    }
+    gst_buffer_list_add (list, buffer);
+    if (i % 10 == 7)
+      gst_buffer_list_add (list, gst_buffer_ref (buffer));
+  }
+  assert_equals_int (gst_pad_push_list (rig->h->srcpad, list), GST_FLOW_OK);
+  rig_assert_lists (rig, "150 ");
+  rig_assert_stat (rig, "bad-signature", 15);
+  rig_assert_stat (rig, "replayed", 15);
+}
+GST_END_TEST
+
 GST_START_TEST (replay_stays_closed_through_flushes_and_new_settings)
 {
   g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
@@ -342,6 +369,7 @@ verify_suite (void)
   tcase_add_loop_test (tc, a_frame_has_the_verdict_of_its_weakest_packet, 0,
       G_N_ELEMENTS (frames));
   tcase_add_test (tc, lists_are_filtered_and_drops_are_not_discontinuities);
+  tcase_add_test (tc, a_long_list_loses_only_its_forgeries_and_copies);
   tcase_add_test (tc, replay_stays_closed_through_flushes_and_new_settings);
   tcase_add_test (tc, the_time_limits_reach_the_verifier);
   tcase_add_test (tc, caps_give_the_id_unless_the_user_did);
