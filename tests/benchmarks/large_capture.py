@@ -11,13 +11,17 @@ import threading
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
+import digest
 import pcaps
 import wrapping
 
-FLOWSIG = os.path.abspath(sys.argv[1])
+ARGUMENTS = digest.parse_arguments(__doc__)
+FLOWSIG = ARGUMENTS.flowsig
 GB = 10**9
 MAX_MEMORY_MB = 100
 MAX_SLOWDOWN = 1.25
+# Times the wall time of openssl dgst, with SHA extensions and without.
+TARGETS = 2, 1
 SEQ_OFFSET = 44
 # With proofs of 32-byte hashes, a frame takes a little more than this.
 SIGNED_FRAME_SIZE = 1500
@@ -100,21 +104,29 @@ def measure(size, loss, tcp):
     return seconds / gigabytes, megabytes
 
 
-def main():
+def check_growth():
     met = True
+    for kind in ((0, False), (0.2, False), (0, True)):
+        small, large = measure(GB / 2, *kind), measure(2 * GB, *kind)
+        slowdown = large[0] / small[0]
+        print(f"Time a byte at 2 GB is {slowdown:.2f} times that at 0.5 GB.")
+        met &= slowdown <= MAX_SLOWDOWN and large[1] < MAX_MEMORY_MB
+    print(f"Linear time, and under {MAX_MEMORY_MB} MB: {'met' if met else 'missed'}")
+    return met
+
+
+def main():
     with tempfile.TemporaryDirectory(dir=".") as folder:
         back = os.getcwd()
         os.chdir(folder)
         subprocess.run(
             [FLOWSIG, "keygen", "cam"], stdout=subprocess.DEVNULL, check=True
         )
-        for kind in ((0, False), (0.2, False), (0, True)):
-            small, large = measure(GB / 2, *kind), measure(2 * GB, *kind)
-            slowdown = large[0] / small[0]
-            print(f"Time a byte at 2 GB is {slowdown:.2f} times that at 0.5 GB.")
-            met &= slowdown <= MAX_SLOWDOWN and large[1] < MAX_MEMORY_MB
+        record((ARGUMENTS.ratio or 0.5) * GB, 0, False)
+        met = digest.compare(FLOWSIG, "call.pcap", *TARGETS)
+        if not ARGUMENTS.ratio:
+            met &= check_growth()
         os.chdir(back)
-    print(f"Linear time, and under {MAX_MEMORY_MB} MB: {'met' if met else 'missed'}")
     return 0 if met else 1
 
 

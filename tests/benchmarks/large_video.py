@@ -6,10 +6,15 @@ import subprocess
 import sys
 import tempfile
 
-FLOWSIG = os.path.abspath(sys.argv[1])
+import digest
+
+ARGUMENTS = digest.parse_arguments(__doc__)
+FLOWSIG = ARGUMENTS.flowsig
 GB = 10**9
 MAX_MEMORY_MB = 100
 MAX_SLOWDOWN = 1.25
+# Times the wall time of openssl dgst.
+TARGET = 3
 LOOP = (
     "-f lavfi -i testsrc2=s=1920x1080:r=30:d=10 -f lavfi -i sine=d=10:r=48000"
     " -c:v libx264 -preset veryfast -b:v 4M -g 30 -c:a aac loop.mp4"
@@ -26,7 +31,7 @@ def measure(line):
 
 def run(size):
     """Returns, for each command, CPU seconds a gigabyte and peak megabytes."""
-    loops = round(size / os.path.getsize("loop.mp4")) - 1
+    loops = max(round(size / os.path.getsize("loop.mp4")) - 1, 0)
     measure(f"ffmpeg -v error -y -stream_loop {loops} -i loop.mp4 -c copy plain.mp4")
     gigabytes = os.path.getsize("plain.mp4") / GB
     results = {}
@@ -41,20 +46,29 @@ def run(size):
     return results
 
 
-def main():
+def check_growth(small, large):
     met = True
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        back = os.getcwd()
-        os.chdir(folder)
-        measure(f"{FLOWSIG} keygen cam")
-        measure(f"ffmpeg -v error {LOOP}")
-        small, large = run(GB / 2), run(2 * GB)
-        os.chdir(back)
     for name in ("sign", "verify"):
         slowdown = large[name][0] / small[name][0]
         print(f"{name}: time a byte at 2 GB is {slowdown:.2f} times that at 0.5 GB.")
         met &= slowdown <= MAX_SLOWDOWN and large[name][1] < MAX_MEMORY_MB
     print(f"Linear time, and under {MAX_MEMORY_MB} MB: {'met' if met else 'missed'}")
+    return met
+
+
+def main():
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        back = os.getcwd()
+        os.chdir(folder)
+        measure(f"{FLOWSIG} keygen cam")
+        measure(f"ffmpeg -v error {LOOP}")
+        small = run((ARGUMENTS.ratio or 0.5) * GB)
+        # Or writing the files back would take one of the cores.
+        os.sync()
+        met = digest.compare(FLOWSIG, "signed.mp4", TARGET)
+        if not ARGUMENTS.ratio:
+            met &= check_growth(small, run(2 * GB))
+        os.chdir(back)
     return 0 if met else 1
 
 

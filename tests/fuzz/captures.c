@@ -167,7 +167,7 @@ audit_file (const gchar *path, gboolean with_issuer, guint options)
       datagram.payload = flowsig_slice_of (exact);
     audit_add (audit, &datagram, &error);
   }
-  if (error)
+  if (error || !audit_catch_up (audit, NULL))
     return NULL;
 
   Report *report = report_new ("capture");

@@ -4,7 +4,7 @@ if pcap_dep.found()
 endif
 if pcap_dep.found() and json_dep.found()
   tool_tests += ['extract', 'limits', 'linked', 'reader', 'sign']
-  tool_tests += ['certificates', 'hiding', 'runs', 'tcp', 'wrapping']
+  tool_tests += ['certificates', 'hiding', 'lag', 'runs', 'tcp', 'wrapping']
 endif
 
 foreach name : tool_tests

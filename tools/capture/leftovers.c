@@ -36,6 +36,8 @@ void
 leftovers_doubt (
     Leftovers *self, Cause cause, const Flow *flow, Stretches stretch)
 {
+  if (self->catch_up)
+    self->catch_up (self->lagging);
   if (!self->doubts)
     self->doubts = g_hash_table_new_full (flow_hash, flow_equal, g_free, NULL);
 

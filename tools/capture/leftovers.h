@@ -41,6 +41,10 @@ typedef struct
   GHashTable *doubts;
   /* A bit for the hash of each suspected destination. */
   guint8 *suspects;
+  /* The order of doubts matters, so whoever lags behind the reader is called
+   * before each. It may be NULL. */
+  void (*catch_up) (gpointer lagging);
+  gpointer lagging;
 } Leftovers;
 
 static inline Stretches

@@ -5,6 +5,10 @@
 #include "evidence/traffic.h"
 #include "evidence/verdicts.h"
 
+/* Enough to keep the verifier's threads busy. */
+#define MAX_LAG_LENGTH 512
+#define MAX_LAG_SIZE ((gsize) 2 * 1024 * 1024)
+
 struct _Audit
 {
   const Rules *rules;
@@ -14,7 +18,16 @@ struct _Audit
   Flows *flows;
   Verdicts *verdicts;
   guint64 other_datagrams;
+
+  /* A Held for each datagram that is not sorted yet, and their bytes. */
+  GQueue lag;
+  gsize lag_size;
+  gboolean is_sorting;
+  /* The first limit that was passed. Nothing is sorted after it. */
+  GError *failure;
 };
+
+static void catch_up (gpointer data);
 
 Audit *
 audit_new (const Rules *rules, Leftovers *leftovers, GByteArray *authentic)
@@ -23,6 +36,8 @@ audit_new (const Rules *rules, Leftovers *leftovers, GByteArray *authentic)
 
   audit->rules = rules;
   audit->leftovers = leftovers;
+  leftovers->catch_up = catch_up;
+  leftovers->lagging = audit;
   audit->peek = peek_new (rules->chainings);
   audit->flows = flows_new (&audit->used, rules, leftovers);
   audit->verdicts =
@@ -33,6 +48,9 @@ audit_new (const Rules *rules, Leftovers *leftovers, GByteArray *authentic)
 void
 audit_free (Audit *audit)
 {
+  audit->leftovers->catch_up = NULL;
+  g_queue_clear_full (&audit->lag, held_unref);
+  g_clear_error (&audit->failure);
   verdicts_free (audit->verdicts);
   flows_free (audit->flows);
   peek_clear (&audit->peek);
@@ -94,13 +112,20 @@ set_aside (Audit *audit, Candidate *candidate, const Datagram *datagram)
   return TRUE;
 }
 
-static void
-examine (Audit *audit, const Datagram *datagram)
+static gboolean
+can_be_read (const Datagram *datagram)
 {
+  return !datagram->truncated && starts_as_rtp (datagram->payload);
+}
+
+static void
+examine (Audit *audit, Held *held)
+{
+  const Datagram *datagram = held_get_datagram (held);
   Candidate *candidate = flows_get (audit->flows, &datagram->flow);
-  g_autoptr (Held) held = held_new (candidate, datagram);
-  gboolean is_readable =
-      !datagram->truncated && starts_as_rtp (datagram->payload);
+  gboolean is_readable = can_be_read (datagram);
+
+  held_join (held, candidate);
   g_autoptr (FlowsigPacket) packet =
       is_readable ? verdicts_check (audit->verdicts, held) : NULL;
   gboolean is_linked =
@@ -146,11 +171,15 @@ check_sizes (const Audit *audit, GError **error)
       verdicts_check_size (audit->verdicts, error);
 }
 
-gboolean
-audit_add (Audit *audit, const Datagram *datagram, GError **error)
+static void
+sort_oldest (Audit *audit)
 {
+  g_autoptr (Held) held = g_queue_pop_head (&audit->lag);
+  const Datagram *datagram = held_get_datagram (held);
   gboolean may_be_rtp = starts_as_rtp (datagram->payload);
 
+  audit->lag_size -= datagram->payload.size;
+  audit->is_sorting = TRUE;
   if (rules_exclude (audit->rules, &datagram->flow)) {
     stretches_add (&audit->leftovers->excluded, frames_of (datagram));
     if (may_be_rtp && !may_be_rtcp (datagram->payload))
@@ -158,9 +187,49 @@ audit_add (Audit *audit, const Datagram *datagram, GError **error)
   } else if (!may_be_rtp && hides_rtp (datagram->payload)) {
     note_tunnel (audit, datagram);
   } else if (may_be_rtp || !pass_over (audit, datagram)) {
-    examine (audit, datagram);
+    examine (audit, held);
   }
-  return check_sizes (audit, error);
+  audit->is_sorting = FALSE;
+  check_sizes (audit, &audit->failure);
+}
+
+static void
+catch_up (gpointer data)
+{
+  Audit *audit = data;
+
+  while (audit->lag.length > 0 && !audit->is_sorting && !audit->failure)
+    sort_oldest (audit);
+}
+
+static gboolean
+check_failure (const Audit *audit, GError **error)
+{
+  if (audit->failure)
+    g_propagate_error (error, g_error_copy (audit->failure));
+  return !audit->failure;
+}
+
+gboolean
+audit_add (Audit *audit, const Datagram *datagram, GError **error)
+{
+  Held *held = held_new (datagram);
+
+  if (can_be_read (datagram) && !rules_exclude (audit->rules, &datagram->flow))
+    verdicts_queue (audit->verdicts, held);
+  g_queue_push_tail (&audit->lag, held);
+  audit->lag_size += datagram->payload.size;
+  while (!audit->failure &&
+      (audit->lag.length > MAX_LAG_LENGTH || audit->lag_size > MAX_LAG_SIZE))
+    sort_oldest (audit);
+  return check_failure (audit, error);
+}
+
+gboolean
+audit_catch_up (Audit *audit, GError **error)
+{
+  catch_up (audit);
+  return check_failure (audit, error);
 }
 
 static gint
@@ -174,6 +243,8 @@ compare_findings (gconstpointer a, gconstpointer b)
 gboolean
 audit_close (Audit *audit, Report *report, GError **error)
 {
+  if (!audit_catch_up (audit, error))
+    return FALSE;
   verdicts_flush (audit->verdicts);
   report->other_datagrams = audit->other_datagrams;
   flows_close (audit->flows, report);

@@ -13,8 +13,12 @@ Audit *audit_new (
 void audit_free (Audit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Audit, audit_free)
 
-/* These fail only past a limit. */
+/* Sorting lags behind, so that the verifier can work ahead. These fail only
+ * past a limit. */
 gboolean audit_add (Audit *audit, const Datagram *datagram, GError **error);
+
+/* Sorts all that has been added. */
+gboolean audit_catch_up (Audit *audit, GError **error);
 
 /* Gives the report its streams and totals. Call it once. */
 gboolean audit_close (Audit *audit, Report *report, GError **error);

@@ -15,9 +15,12 @@ read_all (CaptureReader *reader, Audit *audit, GError **error)
   Datagram datagram;
 
   while (capture_reader_next (reader, &datagram, &failure) &&
-      audit_add (audit, &datagram, &failure))
+      audit_add (audit, &datagram, NULL))
     if (datagram.number % FRAMES_PER_PROGRESS_CHECK == 0)
       progress_bar (&progress, status->bytes, status->total_bytes);
+  /* A limit that was passed comes before any damage that was read later. */
+  if (!audit_catch_up (audit, error))
+    return FALSE;
   if (!failure)
     return TRUE;
   g_propagate_error (error, g_steal_pointer (&failure));

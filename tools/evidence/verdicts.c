@@ -73,15 +73,28 @@ verdicts_free (Verdicts *self)
 }
 
 Held *
-held_new (Candidate *candidate, const Datagram *datagram)
+held_new (const Datagram *datagram)
 {
   Held *held = g_rc_box_alloc (sizeof *held + datagram->payload.size);
 
-  *held = (Held){ { 0 }, candidate, *datagram, ++candidate->arrived,
-    candidate->time };
+  *held = (Held){ .datagram = *datagram };
   held->datagram.payload.data =
       memcpy (held->payload, datagram->payload.data, datagram->payload.size);
   return held;
+}
+
+const Datagram *
+held_get_datagram (const Held *held)
+{
+  return &held->datagram;
+}
+
+void
+held_join (Held *held, Candidate *candidate)
+{
+  held->candidate = candidate;
+  held->number = ++candidate->arrived;
+  held->time = candidate->time;
 }
 
 static void
@@ -94,6 +107,13 @@ void
 held_unref (gpointer held)
 {
   g_rc_box_release_full (held, held_clear);
+}
+
+void
+verdicts_queue (Verdicts *self, Held *held)
+{
+  verifiers_queue (
+      self->verifiers, held->datagram.payload, &held->ticket, held_unref);
 }
 
 FlowsigPacket *

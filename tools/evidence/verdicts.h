@@ -8,7 +8,11 @@
 /* A datagram, until its verdict is final. */
 typedef struct _Held Held;
 
-Held *held_new (Candidate *candidate, const Datagram *datagram);
+/* Copies the payload. */
+Held *held_new (const Datagram *datagram);
+const Datagram *held_get_datagram (const Held *held);
+/* Once its turn has come. */
+void held_join (Held *held, Candidate *candidate);
 void held_unref (gpointer held);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Held, held_unref)
 
@@ -18,6 +22,9 @@ typedef struct _Verdicts Verdicts;
 Verdicts *verdicts_new (const Rules *rules, Flows *flows, FindingsUsed *used,
     Peek *peek, GByteArray *authentic);
 void verdicts_free (Verdicts *self);
+
+/* For one that is sure to be checked, after all that were queued before. */
+void verdicts_queue (Verdicts *self, Held *held);
 
 /* Returns the next packet with a verdict. Unless the datagram is linked, that is
  * its own, and there is no other. */

@@ -94,11 +94,24 @@ collect (Verifiers *self, FlowsigVerifier *verifier)
   }
 }
 
+/* With several contexts, earlier verdicts decide which verifier gets it. */
+void
+verifiers_queue (
+    Verifiers *self, FlowsigSlice bytes, Ticket *ticket, GDestroyNotify release)
+{
+  if (self->all->len > 1)
+    return;
+  ticket->is_queued = TRUE;
+  flowsig_verifier_queue_slices (
+      self->all->pdata[0], &bytes, 1, g_rc_box_acquire (ticket), release);
+}
+
 void
 verifiers_push (
     Verifiers *self, FlowsigSlice bytes, Ticket *ticket, GDestroyNotify release)
 {
   FlowsigVerifier *known = self->all->pdata[0];
+  gboolean is_queued = ticket->is_queued;
 
   if (self->all->len > 1) {
     peek_at (&self->peek, bytes);
@@ -113,8 +126,11 @@ verifiers_push (
 
     if (known && verifier != known)
       continue;
-    flowsig_verifier_push_slices (
-        verifier, &bytes, 1, g_rc_box_acquire (ticket), release, 0);
+    if (is_queued)
+      flowsig_verifier_advance (verifier, 0);
+    else
+      flowsig_verifier_push_slices (
+          verifier, &bytes, 1, g_rc_box_acquire (ticket), release, 0);
     collect (self, verifier);
   }
 }

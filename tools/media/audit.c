@@ -5,6 +5,8 @@
 
 /* Tracks that come and go from file to file add up. */
 #define MAX_LANES 256
+/* Enough to keep the verifier's threads busy. */
+#define MAX_LAG_SIZE ((gsize) 4 * 1024 * 1024)
 
 typedef struct
 {
@@ -144,8 +146,18 @@ is_stub (const MediaAudit *audit, const Lane *lane, const FlowsigPacket *packet,
       (verdict == FLOWSIG_VERDICT_MALFORMED || lane->type == TRACK_SOUND);
 }
 
+static Lane *
+find_lane (const MediaAudit *audit, const FlowsigTrack *track)
+{
+  Lane **lane = (Lane **) audit->lanes->pdata;
+
+  while ((*lane)->track != track)
+    lane++;
+  return *lane;
+}
+
 static void
-take_verdicts (MediaAudit *audit, Lane *lane)
+take_verdicts (MediaAudit *audit)
 {
   for (;;) {
     g_autoptr (FlowsigPacket) packet = flowsig_verifier_pop (audit->verifier);
@@ -153,7 +165,8 @@ take_verdicts (MediaAudit *audit, Lane *lane)
 
     if (!packet)
       return;
-    flowsig_packet_get_track (packet, &input);
+
+    Lane *lane = find_lane (audit, flowsig_packet_get_track (packet, &input));
     for (; lane->first_pending < input; lane->first_pending++)
       g_free (g_queue_pop_head (&lane->pending));
 
@@ -176,6 +189,26 @@ take_verdicts (MediaAudit *audit, Lane *lane)
   }
 }
 
+/* Until the verifier's queue holds no more than `size`. */
+static void
+catch_up (MediaAudit *audit, gsize size)
+{
+  while (audit->lag_size > size) {
+    audit->lag_size = flowsig_verifier_advance (audit->verifier, 0);
+    take_verdicts (audit);
+  }
+}
+
+/* Which keys the revocation lists have spoilt when the second pass begins
+ * depends on where the first one stops. */
+static gsize
+get_max_lag (const MediaAudit *audit)
+{
+  return audit->stops_on_learning && audit->rules->crls ? 0 : MAX_LAG_SIZE;
+}
+
+/* Verdicts lag behind, but not past a sample that changes its track, that is
+ * reported at once, or that may follow a stub. */
 static void
 add_sample (
     MediaAudit *audit, Lane *lane, const gchar *path, const Sample *sample)
@@ -185,6 +218,9 @@ add_sample (
 
   spot.is_hidden = sample->is_hidden;
   spot.is_trimmed = sample->is_trimmed;
+  if (spot.frame == 1 || sample->has_new_config || sample->has_additions ||
+      lane->has_bad_config || !lane->track || lane->may_have_stub)
+    catch_up (audit, 0);
   if (audit->stub_lane == lane)
     account_report (&((Lane *) g_steal_pointer (&audit->stub_lane))->account,
         KIND_ALTERED, 1, &audit->stub, &audit->stub);
@@ -205,9 +241,10 @@ add_sample (
     Pending pending = { spot, may_be_stub (lane, sample) };
 
     g_queue_push_tail (&lane->pending, g_memdup2 (&pending, sizeof pending));
-    flowsig_verifier_push_frame (
-        audit->verifier, lane->track, sample->data, TRUE, 0);
-    take_verdicts (audit, lane);
+    lane->may_have_stub |= pending.may_be_stub;
+    audit->lag_size = flowsig_verifier_queue_frame (
+        audit->verifier, lane->track, sample->data, TRUE);
+    catch_up (audit, get_max_lag (audit));
   }
 }
 
@@ -231,7 +268,7 @@ end_file (MediaAudit *audit, const Container *container, const gchar *path,
 
     if (lane->source && lane->track) {
       flowsig_verifier_end_track (audit->verifier, lane->track, 0);
-      take_verdicts (audit, lane);
+      take_verdicts (audit);
     }
     if (lane->source)
       g_ptr_array_add (lanes, lane);
@@ -262,6 +299,7 @@ end_file (MediaAudit *audit, const Container *container, const gchar *path,
     g_array_set_size (lane->origins, 0);
     lane->source = NULL;
     lane->n_samples = 0;
+    lane->may_have_stub = FALSE;
   }
   return is_edited && container->has_edit_lists;
 }
@@ -297,6 +335,7 @@ read_file (MediaAudit *audit, const gchar *path, gboolean shows_all,
     progress_bar (&audit->progress, audit->bytes_before + container->bytes,
         audit->total_bytes);
   }
+  catch_up (audit, 0);
   if (*error)
     return FALSE;
 

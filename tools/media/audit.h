@@ -36,6 +36,7 @@ typedef struct
   gsize largest_sample;
   GQueue pending;
   guint64 first_pending;
+  gboolean may_have_stub;
   GArray *origins;
 } Lane;
 
@@ -46,6 +47,8 @@ typedef struct
   Report *report;
   FindingsUsed used;
   GPtrArray *lanes;
+  /* Of the verifier's queue. */
+  gsize lag_size;
   Progress progress;
   guint64 bytes_before;
   guint64 total_bytes;

@@ -410,6 +410,26 @@ count_bytes (Demuxer *self, const AVPacket *packet, GError **error)
   return FALSE;
 }
 
+static void
+release_buffer (gpointer buffer)
+{
+  av_buffer_unref ((AVBufferRef **) &buffer);
+}
+
+/* A packet may be a small part of its buffer, which a copy does not keep. */
+static GBytes *
+share_data (const AVPacket *packet)
+{
+  gsize size = (gsize) packet->size;
+  AVBufferRef *buffer = packet->buf && packet->buf->size / 2 <= size
+      ? av_buffer_ref (packet->buf)
+      : NULL;
+
+  return buffer
+      ? g_bytes_new_with_free_func (packet->data, size, release_buffer, buffer)
+      : g_bytes_new (packet->data, size);
+}
+
 static Sample *
 next_sample (Container *container, GError **error)
 {
@@ -436,8 +456,7 @@ next_sample (Container *container, GError **error)
   AVStream *stream = self->context->streams[packet->stream_index];
   Sample *sample = g_new (Sample, 1);
   take_new_config (stream, packet);
-  *sample = (Sample){ (guint) packet->stream_index,
-    g_bytes_new (packet->data, (gsize) packet->size),
+  *sample = (Sample){ (guint) packet->stream_index, share_data (packet),
     .has_new_config =
         follow_stream (&container->tracks[packet->stream_index], stream),
     .is_hidden = (packet->flags & AV_PKT_FLAG_DISCARD) != 0,
