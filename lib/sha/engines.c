@@ -82,15 +82,6 @@ openssl_one (FlowsigShaState *state, const guint8 *blocks, gsize n_blocks)
 const FlowsigShaEngine flowsig_sha_portable_engine = { openssl_one };
 #endif
 
-static const FlowsigShaWideEngine *
-find_widest_engine (void)
-{
-  const FlowsigShaWideEngine *avx512 =
-      flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX512);
-
-  return avx512 ? avx512 : flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX2);
-}
-
 const FlowsigShaMidstate *
 flowsig_sha_initial (void)
 {
@@ -104,8 +95,8 @@ flowsig_sha_initial (void)
      * trusted. */
     if (EVP_default_properties_is_fips_enabled (NULL))
       initial.provided = EVP_MD_fetch (NULL, "SHA256", NULL);
-    else if (!x86)
-      initial.wide = find_widest_engine ();
+    else
+      initial.wide = flowsig_sha_choose_wide_engine (x86 != NULL);
     g_once_init_leave (
         &initial.engine, x86 ? x86 : &flowsig_sha_portable_engine);
   }

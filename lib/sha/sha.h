@@ -56,6 +56,9 @@ typedef struct _FlowsigShaWideEngine FlowsigShaWideEngine;
 /* NULL without libipsec-mb, or without those vectors, AVX2 or AVX-512. */
 const FlowsigShaWideEngine *flowsig_sha_find_wide_engine (
     FlowsigX86Feature vectors);
+/* NULL if none is faster than the other engine. */
+const FlowsigShaWideEngine *flowsig_sha_choose_wide_engine (
+    gboolean has_sha_extensions);
 
 /* The state after `size` bytes, which are none or one block. */
 typedef struct

@@ -7,3 +7,9 @@ flowsig_sha_find_wide_engine (FlowsigX86Feature vectors)
 {
   return NULL;
 }
+
+const FlowsigShaWideEngine *
+flowsig_sha_choose_wide_engine (gboolean has_sha_extensions)
+{
+  return NULL;
+}

@@ -8,8 +8,10 @@
 
 /* A jumbo packet fits. The library keeps some lengths in 16 bits. */
 #define MAX_MESSAGE_SIZE 16384
-/* All the lanes take about as long as this many messages one by one. */
+/* All the lanes take about as long as this many messages in the other engine.
+ */
 #define BREAK_EVEN 3
+#define BREAK_EVEN_WITH_SHA_EXTENSIONS 12
 
 /* It takes 200 KB and a millisecond to make, so threads share a few. */
 typedef struct
@@ -48,8 +50,10 @@ worker_new (const Engine *engine)
 }
 
 static gboolean
-is_worthwhile (const FlowsigShaRest *rests, guint count)
+is_worthwhile (
+    const FlowsigShaEngine *other, const FlowsigShaRest *rests, guint count)
 {
+  gsize break_even = other->two ? BREAK_EVEN_WITH_SHA_EXTENSIONS : BREAK_EVEN;
   gsize total = 0, longest = 0;
 
   for (guint i = 0; i < count; i++) {
@@ -62,7 +66,7 @@ is_worthwhile (const FlowsigShaRest *rests, guint count)
   }
   /* With the midstate's block, which is hashed again, and the padding. */
   longest += (gsize) 2 * FLOWSIG_SHA_BLOCK_SIZE;
-  return longest <= MAX_MESSAGE_SIZE && total >= BREAK_EVEN * longest;
+  return longest <= MAX_MESSAGE_SIZE && total >= break_even * longest;
 }
 
 /* Returns the size. */
@@ -116,7 +120,8 @@ finish (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rests,
 {
   const Engine *engine = (const Engine *) midstate->wide;
 
-  if (count > FLOWSIG_SHA_BATCH || !is_worthwhile (rests, count))
+  if (count > FLOWSIG_SHA_BATCH ||
+      !is_worthwhile (midstate->engine, rests, count))
     return FALSE;
 
   Worker *worker = g_async_queue_try_pop (engine->idle_workers);
@@ -141,4 +146,16 @@ flowsig_sha_find_wide_engine (FlowsigX86Feature vectors)
   if (g_once_init_enter (&engine->idle_workers))
     g_once_init_leave (&engine->idle_workers, g_async_queue_new ());
   return &engine->parent;
+}
+
+const FlowsigShaWideEngine *
+flowsig_sha_choose_wide_engine (gboolean has_sha_extensions)
+{
+  const FlowsigShaWideEngine *avx512 =
+      flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX512);
+
+  /* Intel's SHA extensions gain little from two messages at once. */
+  if (has_sha_extensions)
+    return __builtin_cpu_is ("intel") ? avx512 : NULL;
+  return avx512 ? avx512 : flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX2);
 }

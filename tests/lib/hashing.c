@@ -357,6 +357,22 @@ test_wide_limit (gconstpointer vectors)
   g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 65464, 1));
 }
 
+static void
+test_wide_beside_sha_extensions (void)
+{
+  FlowsigShaMidstate wide = midstate;
+
+  wide.engine = flowsig_sha_find_x86_engine ();
+  wide.wide = flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX512);
+  if (!wide.engine || !wide.wide) {
+    g_test_skip ("needs libipsec-mb, SHA extensions and AVX-512");
+    return;
+  }
+  for (guint count = 0; count <= FLOWSIG_SHA_BATCH; count++)
+    g_assert_cmpint (
+        check_batch (&wide, messages[1], count, 1200, 0), ==, count >= 14);
+}
+
 static gpointer
 hash_on_thread (gpointer wide)
 {
@@ -390,8 +406,12 @@ test_choice (void)
   if (g_strcmp0 (g_getenv ("OPENSSL_ia32cap"), ":~0x20000000") == 0)
     g_assert_null (x86);
   g_assert_true (initial->engine == (x86 ? x86 : &flowsig_sha_portable_engine));
-  g_assert_cmpint (initial->wide != NULL, ==,
-      !x86 && flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX2));
+  if (x86)
+    g_assert_true (!initial->wide ||
+        initial->wide == flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX512));
+  else
+    g_assert_cmpint (initial->wide != NULL, ==,
+        flowsig_sha_find_wide_engine (FLOWSIG_X86_AVX2) != NULL);
 #ifndef OPENSSL_NO_DEPRECATED_3_0
   g_assert_true (initial->engine->one != flowsig_sha_plain_engine.one);
 #endif
@@ -424,6 +444,8 @@ main (int argc, char **argv)
   }
   add_wide_tests ("avx2", FLOWSIG_X86_AVX2);
   add_wide_tests ("avx512", FLOWSIG_X86_AVX512);
+  g_test_add_func (
+      "/hashing/avx512/beside-sha-extensions", test_wide_beside_sha_extensions);
   g_test_add_func ("/hashing/choice", test_choice);
   g_test_add_func ("/hashing/pairs", test_pairs);
   g_test_add_func ("/hashing/signed-block", test_signed_block);
