@@ -132,6 +132,12 @@ flowsig_multiples_count_pass (FlowsigMultiples *self, EVP_PKEY *pkey)
     g_atomic_int_set (&is_building, FALSE);
 }
 
+void
+flowsig_multiples_forgo (FlowsigMultiples *self)
+{
+  g_atomic_int_set (&self->was_tried, TRUE);
+}
+
 gboolean
 flowsig_multiples_are_ready (FlowsigMultiples *self)
 {

@@ -33,6 +33,9 @@ void flowsig_multiples_unref (FlowsigMultiples *self);
  * builds the table, if there is room and OpenSSL's own code does the checks. */
 void flowsig_multiples_count_pass (FlowsigMultiples *self, EVP_PKEY *pkey);
 
+/* For benchmarks, whose times must not change halfway. */
+void flowsig_multiples_forgo (FlowsigMultiples *self);
+
 /* Once TRUE, it stays so. */
 gboolean flowsig_multiples_are_ready (FlowsigMultiples *self);
 

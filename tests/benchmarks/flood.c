@@ -14,16 +14,18 @@
 
 static FlowsigKey *key;
 
+/* Under a new key, which has no table of multiples. */
 static gdouble
 time_check (void)
 {
+  g_autoptr (FlowsigKey) fresh = test_key_new (NULL);
   const FlowsigSlice message = { "statement", 9 };
-  g_autofree guint8 *signature = forge_genuine (key, message);
+  g_autofree guint8 *signature = forge_genuine (fresh, message);
   const guint count = 40;
   gdouble start = thread_seconds ();
 
   for (guint i = 0; i < count; i++)
-    g_assert_true (flowsig_key_verify (key, message, signature));
+    g_assert_true (flowsig_key_verify (fresh, message, signature));
   return 1e6 * (thread_seconds () - start) / count;
 }
 

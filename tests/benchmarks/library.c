@@ -338,18 +338,42 @@ compare_with_hashing (void)
   return met;
 }
 
+/* A key that is new in each round never gets its table. */
+static void
+compare_with_new_key (void)
+{
+  const Setting sign_each = { "ecdsa-p256", 1, 1, 1, 1 };
+  g_autoptr (Scene) busy = scene_new (sign_each);
+  Costs plain;
+
+  for (guint round = 0; round < ROUNDS; round++) {
+    g_autoptr (Scene) scene = scene_new (sign_each);
+
+    scene_run_once (busy, round);
+    scene_run_once (scene, round);
+    plain[round] = scene->verifying[round];
+  }
+  g_print ("\nP-256, blocks of 1.\n\n");
+  print_heading ("A new key");
+  report ("Verifying with a busy key", busy->verifying, plain, 0);
+}
+
+/* With Ed25519, since one P-256 key would have a table and most of many not. */
+static Scene *
+crowd_new (guint n_ssrcs, guint n_signers, guint n_keys, guint turn)
+{
+  return scene_new (
+      (Setting){ "ed25519", SMALL_BLOCK, n_ssrcs, n_signers, n_keys, turn });
+}
+
 static gboolean
 compare_with_one_stream (void)
 {
-  g_autoptr (Scene) one = scene_new ((Setting){ NULL, SMALL_BLOCK, 1, 1, 1 });
-  g_autoptr (Scene) ssrcs =
-      scene_new ((Setting){ NULL, SMALL_BLOCK, MANY, 1, 1 });
-  g_autoptr (Scene) keys =
-      scene_new ((Setting){ NULL, SMALL_BLOCK, 1, 1, MANY });
-  g_autoptr (Scene) signers =
-      scene_new ((Setting){ NULL, SMALL_BLOCK, MANY, MANY, MANY, SMALL_BLOCK });
-  g_autoptr (Scene) mixed =
-      scene_new ((Setting){ NULL, SMALL_BLOCK, MANY, MANY, MANY, 1 });
+  g_autoptr (Scene) one = crowd_new (1, 1, 1, 1);
+  g_autoptr (Scene) ssrcs = crowd_new (MANY, 1, 1, 1);
+  g_autoptr (Scene) keys = crowd_new (1, 1, MANY, 1);
+  g_autoptr (Scene) signers = crowd_new (MANY, MANY, MANY, SMALL_BLOCK);
+  g_autoptr (Scene) mixed = crowd_new (MANY, MANY, MANY, 1);
 
   for (guint round = 0; round < ROUNDS; round++) {
     scene_run (ssrcs, round);
@@ -359,7 +383,7 @@ compare_with_one_stream (void)
     scene_run (mixed, round);
   }
 
-  g_print ("\nP-256, blocks of %d.\n\n", SMALL_BLOCK);
+  g_print ("\nEd25519, blocks of %d.\n\n", SMALL_BLOCK);
   print_heading ("With one");
   gboolean met =
       report ("Signing 1,000 SSRCs", ssrcs->signing, one->signing, FLAT);
@@ -382,8 +406,10 @@ int
 main (void)
 {
   find_clock_cost ();
+  g_print ("Processor: %s\n", processor_name ());
   gboolean met = compare_with_hashing ();
 
+  compare_with_new_key ();
   met &= compare_with_one_stream ();
   return met ? 0 : 1;
 }

@@ -331,6 +331,17 @@ test_fips_mode_has_no_tables (void)
 }
 
 static void
+test_a_table_can_be_forgone (void)
+{
+  g_autoptr (FlowsigKey) key = test_key_new ("ecdsa-p256");
+  FlowsigMultiples *multiples = key->material.evp->multiples;
+
+  flowsig_multiples_forgo (multiples);
+  count_enough_passes (multiples, key->material.state);
+  g_assert_false (has_table_after_a_build (multiples));
+}
+
+static void
 test_a_key_can_go_during_its_build (void)
 {
   FlowsigKey *key = test_key_new ("ecdsa-p256");
@@ -391,6 +402,7 @@ main (int argc, char **argv)
   ADD ("values-out-of-range", test_values_out_of_range);
   ADD ("only-passes-earn-a-table", test_only_passes_earn_a_table);
   ADD ("fips-mode-has-no-tables", test_fips_mode_has_no_tables);
+  ADD ("a-table-can-be-forgone", test_a_table_can_be_forgone);
   ADD ("a-key-can-go-during-its-build", test_a_key_can_go_during_its_build);
   if (g_test_slow ())
     ADD ("table-limit", test_limit);

@@ -4,6 +4,7 @@
 #include "experiments.h"
 
 #include "meter.h"
+#include "weak-keys.h"
 
 #define LARGEST_TREE 128
 #define TARGET_MEMBERS 50
@@ -123,7 +124,8 @@ scene_init (
   scene->meter = meter_new ();
   scene->network = meter_get_network (scene->meter);
   for (guint i = 0; i <= size; i++) {
-    FlowsigKey *key = flowsig_key_generate ("ecdsa-p256", 0, &error);
+    FlowsigKey *key =
+        weak_key_new ("ecdsa-p256", &(FlowsigKeySpec){ 0 }, &error);
 
     bench_require (key && flowsig_keyring_add (keyring, key, &error),
         "make a key", &error);

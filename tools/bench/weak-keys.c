@@ -3,6 +3,7 @@
 
 #include "scheme/evp.h"
 #include "scheme/gmp/native.h"
+#include "scheme/multiples.h"
 
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>
@@ -143,8 +144,13 @@ weak_key_new (const gchar *scheme, const FlowsigKeySpec *spec, GError **error)
     return NULL;
   weak.allow_weak = TRUE;
   if (spec->bits == 0 || spec->bits >= FLOWSIG_MIN_BITS ||
-      material.scheme->only_bits)
-    return flowsig_key_from_spec (scheme, &weak, error);
+      material.scheme->only_bits) {
+    FlowsigKey *key = flowsig_key_from_spec (scheme, &weak, error);
+
+    if (key && material.scheme == &flowsig_ecdsa_scheme)
+      flowsig_multiples_forgo (key->material.evp->multiples);
+    return key;
+  }
   if (!flowsig_material_check_bits (&material, spec->bits, error))
     return NULL;
 

@@ -6,7 +6,7 @@
 #include "scheme/gmp/ffs.h"
 
 /* flowsig_key_from_spec(), but also at the sizes of 1999, which are broken and
- * which OpenSSL will not make. */
+ * which OpenSSL will not make. A P-256 key never gets a table of multiples. */
 FlowsigKey *weak_key_new (
     const gchar *scheme, const FlowsigKeySpec *spec, GError **error);
 
