@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define SECONDS 20
-#define BUFFER_SIZE (8 << 20)
 #define FORGERIES_PER_MILLISECOND 100
 #define DELIVERY_TARGET 99.9
 /* Of a proof in a two-byte element. */
@@ -120,15 +119,17 @@ main (int argc, char **argv)
 {
   /* The model's time must stay fresh, or the forgeries would be cheap. */
   const gchar *verifier = TEST_VERIFY " max-age=0";
+  const guint buffer_sizes[] = { 0, 8 << 20, 32 << 20 };
+  gdouble delivered = 0;
 
   gst_init (&argc, &argv);
   test_folder_enter ();
   g_print ("Processor: %s\n\n%-11s %11s %12s %11s\n", processor_name (),
       "element", "buffer-size", "forgeries/s", "delivered");
-  measure ("identity", "identity", 0);
-  measure ("flowverify", verifier, 0);
-  measure ("identity", "identity", BUFFER_SIZE);
-  gdouble delivered = measure ("flowverify", verifier, BUFFER_SIZE);
+  for (gsize i = 0; i < G_N_ELEMENTS (buffer_sizes); i++) {
+    measure ("identity", "identity", buffer_sizes[i]);
+    delivered = measure ("flowverify", verifier, buffer_sizes[i]);
+  }
   g_print ("Target for the last row: %g%%\n", DELIVERY_TARGET);
   test_folder_leave ();
   return delivered >= DELIVERY_TARGET ? EXIT_SUCCESS : EXIT_FAILURE;
