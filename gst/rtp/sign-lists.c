@@ -41,7 +41,7 @@ is_one_part (GstBufferList *list, const GstFlowsigExtmap *extmap)
 GstFlowReturn
 gst_flowsig_sign_push_list (GstPad *pad, GstBufferList *list)
 {
-  if (gst_buffer_list_length (list) == 1)
+  if (gst_buffer_list_length (list) <= 1)
     return gst_pad_push_list (pad, list);
 
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);

@@ -87,7 +87,8 @@ is_better (const FlowsigPacket *packet, const FlowsigPacket *best)
 }
 
 static Outcome
-check_proofs (FlowsigVerifier *self, const FlowsigWaiting *waiting, gint64 now)
+check_proofs (FlowsigVerifier *self, const FlowsigWaiting *waiting,
+    const GArray *last_setup, gint64 now)
 {
   FlowsigFrame *frame = waiting->frame;
   const FlowsigUnit *last =
@@ -107,7 +108,7 @@ check_proofs (FlowsigVerifier *self, const FlowsigWaiting *waiting, gint64 now)
           : new_proof (self, waiting, unit),
       .setup = flowsig_units_new () };
     outcome.packet->refusal = check_proof (
-        self, outcome.packet, outcome.setup, waiting->setup, last_start, now);
+        self, outcome.packet, outcome.setup, last_setup, last_start, now);
     outcome.description = frame->description;
     if (outcome.packet->refusal)
       refused[n_refused++] = i;
@@ -124,21 +125,12 @@ check_proofs (FlowsigVerifier *self, const FlowsigWaiting *waiting, gint64 now)
   return best;
 }
 
-static FlowsigWaiting
-open_frame (const FlowsigVerifier *self, FlowsigFrame *frame)
+static void
+judge_frame (FlowsigVerifier *self, FlowsigWaiting *waiting,
+    const GArray *setup, gint64 now)
 {
-  GArray *setup = flowsig_units_new ();
-
-  return (FlowsigWaiting){ NULL, frame,
-    flowsig_frame_open (frame, self->rules.is_recording, setup), setup };
-}
-
-void
-flowsig_verifier_judge_frame (
-    FlowsigVerifier *self, FlowsigWaiting *waiting, gint64 now)
-{
-  Outcome best =
-      waiting->content ? check_proofs (self, waiting, now) : (Outcome){ NULL };
+  Outcome best = waiting->content ? check_proofs (self, waiting, setup, now)
+                                  : (Outcome){ NULL };
   FlowsigFrame *frame = g_steal_pointer (&waiting->frame);
 
   if (!best.packet) {
@@ -149,8 +141,8 @@ flowsig_verifier_judge_frame (
         waiting->content ? FLOWSIG_REFUSAL_UNSIGNED : FLOWSIG_REFUSAL_MALFORMED;
   }
   frame->description = best.description;
-  flowsig_frame_close (best.packet, self->rules.is_recording,
-      best.setup ? best.setup : waiting->setup);
+  flowsig_frame_close (
+      best.packet, self->rules.is_recording, best.setup ? best.setup : setup);
   flowsig_packet_queue_push (&self->done, g_steal_pointer (&best.packet));
   outcome_clear (&best);
 }
@@ -159,12 +151,25 @@ static void
 verify_frames (FlowsigVerifier *self, FlowsigTrack *track, gint64 now)
 {
   for (FlowsigFrame *frame; (frame = flowsig_track_pop (track));) {
-    FlowsigWaiting waiting = open_frame (self, frame);
+    g_autoptr (GArray) setup = flowsig_units_new ();
+    g_autoptr (GBytes) content =
+        flowsig_frame_open (frame, self->rules.is_recording, setup);
 
-    flowsig_verifier_judge_frame (self, &waiting, now);
-    g_bytes_unref (waiting.content);
-    g_array_unref (waiting.setup);
+    judge_frame (self, &(FlowsigWaiting){ NULL, frame, content }, setup, now);
   }
+}
+
+/* A setup's units can take many times its bytes, so they do not wait with the
+ * frame. If they cannot be read, it has no content, and is malformed. */
+void
+flowsig_verifier_judge_frame (
+    FlowsigVerifier *self, FlowsigWaiting *waiting, gint64 now)
+{
+  const FlowsigFrame *frame = waiting->frame;
+  g_autoptr (GArray) setup = flowsig_units_new ();
+
+  flowsig_setup_read (frame->codec, frame->description.setup, setup);
+  judge_frame (self, waiting, setup, now);
 }
 
 /**
@@ -218,7 +223,9 @@ flowsig_verifier_queue_frame (FlowsigVerifier *verifier, FlowsigTrack *track,
   flowsig_track_add (track, data, ends_frame, 0);
   track->unqueued += g_bytes_get_size (data);
   for (FlowsigFrame *frame; (frame = flowsig_track_pop (track));) {
-    FlowsigWaiting waiting = open_frame (verifier, frame);
+    g_autoptr (GArray) setup = flowsig_units_new ();
+    FlowsigWaiting waiting = { NULL, frame,
+      flowsig_frame_open (frame, TRUE, setup) };
     const FlowsigUnit *last =
         flowsig_units_find (frame->units, FLOWSIG_ROLE_PROOF);
 
@@ -228,7 +235,7 @@ flowsig_verifier_queue_frame (FlowsigVerifier *verifier, FlowsigTrack *track,
       waiting.packet->refusal =
           flowsig_verifier_read_proof (verifier, waiting.packet);
     }
-    waiting.size = UNIT_MEMORY * (frame->units->len + waiting.setup->len);
+    waiting.size = UNIT_MEMORY * frame->units->len;
     /* The last holds on to all the pushed bytes, and has a copy as content. */
     if (track->frames.length == 0) {
       waiting.size += 2 * track->unqueued;

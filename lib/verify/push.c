@@ -192,10 +192,15 @@ flowsig_verifier_advance (FlowsigVerifier *verifier, gint64 now)
     return 0;
 
   FlowsigWaiting *waiting = flowsig_queue_begin_turn (verifier->queue);
+  FlowsigPacket *packet = waiting->packet;
   if (waiting->frame)
     flowsig_verifier_judge_frame (verifier, waiting, now);
+  else if (packet->refusal)
+    judge (verifier, packet, packet->refusal, now);
   else
-    judge (verifier, waiting->packet, waiting->packet->refusal, now);
+    /* The accepted chainings may have narrowed since it was queued. */
+    judge (verifier, packet,
+        flowsig_gate_chaining (&verifier->gates, &packet->proof.header), now);
   waiting->packet = NULL;
   flowsig_queue_end_turn (verifier->queue);
   return flowsig_queue_get_size (verifier->queue);

@@ -112,7 +112,6 @@ waiting_clear (FlowsigWaiting *waiting)
   }
   g_clear_pointer (&waiting->frame, flowsig_frame_free);
   g_clear_pointer (&waiting->content, g_bytes_unref);
-  g_clear_pointer (&waiting->setup, g_array_unref);
   g_clear_pointer (&waiting->key, flowsig_key_unref);
   g_clear_pointer (&waiting->opened, flowsig_block_unref);
 }

@@ -16,7 +16,6 @@ typedef struct
   /* Only for a frame: it, and what flowsig_frame_open() gave. */
   FlowsigFrame *frame;
   GBytes *content;
-  GArray *setup;
   /* About the memory that those hold. */
   gsize size;
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A verifier that queues must say exactly what one that is pushed to says, and
  * the work that it does ahead must count only under what it trusts later. */
+#include "frame/codec/codec.h"
+#include "heap.h"
 #include "key/key-private.h"
 #include "pki.h"
 
@@ -239,6 +241,20 @@ test_trust_is_as_of_the_turn (gconstpointer data)
 }
 
 static void
+test_chainings_narrow_at_once (void)
+{
+  g_autoptr (FlowsigVerifier) verifier = test_verifier_new (key, NULL);
+  g_autoptr (GPtrArray) packets = sign (key, FLOWSIG_CHAINING_STAR, 8, 8);
+
+  for (guint i = 0; i < packets->len; i++)
+    queue (verifier, packets->pdata[i]);
+  assert_next (verifier, 4, FLOWSIG_VERDICT_AUTHENTIC);
+  flowsig_verifier_set_accepted_chainings (
+      verifier, 1 << FLOWSIG_CHAINING_TREE);
+  assert_next (verifier, 4, FLOWSIG_VERDICT_WRONG_CHAINING);
+}
+
+static void
 test_push_goes_ahead (void)
 {
   g_autoptr (FlowsigKeyring) keyring = test_keyring_new (key);
@@ -382,6 +398,56 @@ test_size_counts_units (void)
       flowsig_verifier_queue_frame (verifier, track, frame, TRUE), >, 100000);
 }
 
+/* An H.264 proof whose setup is one SEI of 4,000 empty messages. */
+static void
+append_crowded_proof (GByteArray *array)
+{
+  static const guint8 start[] = "\xf1\x05\x51\x9c\x66\x72\x4d\x61\xa5\xe3proof1"
+                                "\x10\x40run's id\1\1\1\1\1\xc4\x3e\x1f\x42\6";
+  guint8 proof[41 + 64];
+  const gsize size = sizeof start - 1 + 8001 + sizeof proof;
+
+  /* A tree of one leaf, in a frame. */
+  memset (proof, 0x11, sizeof proof);
+  proof[1] = 0;
+  flowsig_write_be (proof + 14, 5, 0x8000000001);
+
+  g_byte_array_append (array, (const guint8 *) "\0\0\1\6\5", 5);
+  for (gsize i = 0; i <= size / 255; i++)
+    flowsig_append_be (array, 1, MIN (size - i * 255, 255));
+  g_byte_array_append (array, start, sizeof start - 1);
+  for (guint i = 0; i < 4000; i++)
+    flowsig_append_be (array, 2, 0x0100);
+  flowsig_append_be (array, 1, 0x80);
+  for (gsize i = 0; i < sizeof proof; i++) {
+    if (proof[i] <= 3 && flowsig_read_be (array->data + array->len - 2, 2) == 0)
+      flowsig_append_be (array, 1, 3);
+    flowsig_append_be (array, 1, proof[i]);
+  }
+  flowsig_append_be (array, 1, 0x80);
+}
+
+static void
+test_setups_do_not_wait (void)
+{
+  g_autoptr (FlowsigKeyring) keyring = test_keyring_new (key);
+  g_autoptr (FlowsigVerifier) verifier = verifier_new (keyring, TRUE);
+  g_autoptr (FlowsigTrack) track = flowsig_track_new (FLOWSIG_CODEC_H264);
+  g_autoptr (GBytes) slice = test_frame_new (FLOWSIG_CODEC_H264, 1);
+  GByteArray *array = g_byte_array_new ();
+
+  for (guint i = 0; i < 100; i++) {
+    append_crowded_proof (array);
+    flowsig_append_bytes (array, slice);
+  }
+
+  g_autoptr (GBytes) sample = g_byte_array_free_to_bytes (array);
+  gsize before = heap_in_use ();
+  flowsig_verifier_queue_frame (verifier, track, sample, TRUE);
+  assert_heap_growth (before, 8 * g_bytes_get_size (sample));
+  assert_next (verifier, 100, FLOWSIG_VERDICT_MALFORMED);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -392,6 +458,8 @@ main (int argc, char **argv)
   g_test_add_data_func ("/queue/live/same-verdicts", NULL, test_packets);
   g_test_add_data_func (
       "/queue/live/trust-as-of-the-turn", NULL, test_trust_is_as_of_the_turn);
+  g_test_add_func (
+      "/queue/live/chainings-narrow", test_chainings_narrow_at_once);
   g_test_add_func (
       "/queue/live/no-check-ahead", test_live_checks_nothing_ahead);
   g_test_add_data_func (
@@ -404,6 +472,7 @@ main (int argc, char **argv)
   g_test_add_func ("/queue/recording/freed-while-busy", test_freed_while_busy);
   g_test_add_func ("/queue/frames/same-verdicts", test_frames);
   g_test_add_func ("/queue/frames/size-counts-units", test_size_counts_units);
+  g_test_add_func ("/queue/frames/setups-do-not-wait", test_setups_do_not_wait);
 
   gint status = g_test_run ();
   flowsig_key_unref (key);
