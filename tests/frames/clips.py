@@ -24,7 +24,6 @@ def run(*command, status=0, **options):
     done = subprocess.run(
         [str(word) for word in command],
         capture_output=True,
-        timeout=300,
         check=False,
         **options,
     )

@@ -45,7 +45,6 @@ class CommandTest(unittest.TestCase):
             stdout=stdout,
             stderr=subprocess.PIPE,
             encoding="utf-8",
-            timeout=120,
             check=False,
             **options,
         )

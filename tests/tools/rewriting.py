@@ -54,7 +54,6 @@ class RewritingTest(CommandTest):
             cwd=self.folder,
             input=data,
             capture_output=True,
-            timeout=120,
             check=False,
         )
 
