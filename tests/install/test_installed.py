@@ -156,6 +156,7 @@ class Bindings(InstalledTest):
                 "flowsig_packet_get_user_data",
                 "flowsig_signer_push_slices",
                 "flowsig_verifier_push_slices",
+                "flowsig_verifier_queue_slices",
             ],
         )
 
