@@ -81,19 +81,8 @@ make_claim (const FlowsigSalt *salt, const FlowsigLeaf *leaf)
       memcmp (&early->prefix, &salt->prefix, sizeof salt->prefix) == 0)
     claim.leaf = early->digest;
   else
-    flowsig_hash_leaves (salt, leaf, 1, &claim.leaf);
+    flowsig_hash_leaves (&salt, leaf, 1, &claim.leaf);
   return claim;
-}
-
-void
-flowsig_block_find_salt (const FlowsigKey *key, const gchar *context,
-    const FlowsigProof *proof, FlowsigSalt *salt)
-{
-  FlowsigBlockHeader header;
-
-  flowsig_proof_get_block_header (proof, &header);
-  flowsig_salt_init (salt, (FlowsigSlice){ header.data, header.size },
-      key->fingerprint, context);
 }
 
 static guint8 *
@@ -112,7 +101,8 @@ flowsig_block_open (FlowsigKey *key, GRefString *context, guint levels,
   FlowsigTrail trail;
 
   flowsig_proof_get_block_header (proof, &header);
-  flowsig_block_find_salt (key, context, proof, &salt);
+  flowsig_salt_init (&salt, (FlowsigSlice){ header.data, header.size },
+      key->fingerprint, context);
   FlowsigClaim claim = make_claim (&salt, leaf);
   Block *block = open_root (key, levels, &proof->header, &salt,
       flowsig_tree_find_root (&claim, &trail), proof->signature,

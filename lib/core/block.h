@@ -31,10 +31,6 @@ typedef struct _FlowsigVerified FlowsigVerified;
 FlowsigBlock *flowsig_verified_redeem (
     FlowsigVerified *verified, const FlowsigProof *proof);
 
-/* Of the block that the proof claims. */
-void flowsig_block_find_salt (const FlowsigKey *key, const gchar *context,
-    const FlowsigProof *proof, FlowsigSalt *salt);
-
 /* For a block's first packet: checks the signature over the root that its path
  * leads to, and gives `opened` a reference if that passes. NULL if not. */
 FlowsigVerified *flowsig_block_open (FlowsigKey *key, GRefString *context,

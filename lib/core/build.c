@@ -24,9 +24,10 @@ flowsig_hash_node_pair (const FlowsigSalt *salt, guint level, guint position,
     const FlowsigSlice slices[] = { { shorts[0].data, start },
       { children, size }, { shorts[1].data, start },
       { children + size, size } };
-    const FlowsigShaRest rests[] = { { slices, 2 }, { slices + 2, 2 } };
+    const FlowsigShaRest rests[] = { { &salt->midstate, slices, 2 },
+      { &salt->midstate, slices + 2, 2 } };
 
-    flowsig_sha_finish (&salt->midstate, rests, 2, digests);
+    flowsig_sha_finish (rests, 2, digests);
   }
 }
 

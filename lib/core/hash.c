@@ -25,14 +25,15 @@ flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,
   flowsig_sha_add_block (&salt->midstate, padded);
 }
 
-static inline void
-hash_batch (const FlowsigSalt *salt, const FlowsigLeaf *leaves, guint count,
-    FlowsigDigest *digests)
+void
+flowsig_hash_leaves (const FlowsigSalt *const *salts, const FlowsigLeaf *leaves,
+    guint count, FlowsigDigest *digests)
 {
   guint8 places[FLOWSIG_SHA_BATCH][6];
   FlowsigSlice slices[FLOWSIG_SHA_BATCH][3];
   FlowsigShaRest rests[FLOWSIG_SHA_BATCH];
 
+  g_assert (count <= FLOWSIG_SHA_BATCH);
   for (guint i = 0; i < count; i++) {
     const FlowsigProof *proof = leaves[i].proof;
     gboolean has_pieces = proof->pieces.size > 0;
@@ -46,18 +47,10 @@ hash_batch (const FlowsigSalt *salt, const FlowsigLeaf *leaves, guint count,
     slices[i][0] = (FlowsigSlice){ place, has_pieces ? 6 : 5 };
     slices[i][1] = proof->pieces;
     slices[i][2] = leaves[i].head;
-    rests[i] = (FlowsigShaRest){ slices[i], 3, leaves[i].body };
+    rests[i] =
+        (FlowsigShaRest){ &salts[i]->midstate, slices[i], 3, leaves[i].body };
   }
-  flowsig_sha_finish (&salt->midstate, rests, count, digests);
-}
-
-void
-flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
-    guint count, FlowsigDigest *digests)
-{
-  for (guint i = 0; i < count; i += FLOWSIG_SHA_BATCH)
-    hash_batch (
-        salt, leaves + i, MIN (count - i, FLOWSIG_SHA_BATCH), digests + i);
+  flowsig_sha_finish (rests, count, digests);
 }
 
 void

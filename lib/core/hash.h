@@ -49,9 +49,9 @@ typedef struct
 void flowsig_salt_init (FlowsigSalt *salt, FlowsigSlice block_header,
     const guint8 *fingerprint, const gchar *context);
 
-/* Any number. Each costs less in company, up to FLOWSIG_SHA_BATCH of them. */
-void flowsig_hash_leaves (const FlowsigSalt *salt, const FlowsigLeaf *leaves,
-    guint count, FlowsigDigest *digests);
+/* Up to FLOWSIG_SHA_BATCH, each under its own salt. They cost less together. */
+void flowsig_hash_leaves (const FlowsigSalt *const *salts,
+    const FlowsigLeaf *leaves, guint count, FlowsigDigest *digests);
 
 static inline void
 flowsig_write_node_place (guint8 *place, guint level, guint position)

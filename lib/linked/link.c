@@ -140,8 +140,9 @@ flowsig_link_hash (const FlowsigLink *link, FlowsigPacket *packet,
   flowsig_write_be (place + 4, 2, covered.size);
 
   const FlowsigSlice slices[] = { { place, sizeof place }, covered, leaf.head };
-  flowsig_sha_finish (&salt->midstate,
-      &(FlowsigShaRest){ slices, G_N_ELEMENTS (slices), leaf.body }, 1, hash);
+  flowsig_sha_finish (&(FlowsigShaRest){ &salt->midstate, slices,
+                          G_N_ELEMENTS (slices), leaf.body },
+      1, hash);
 }
 
 static guint8 *

@@ -80,7 +80,7 @@ ecdsa_verify (const FlowsigMaterial *material, FlowsigSlice message,
     FlowsigDigest digest;
 
     flowsig_sha_finish (
-        flowsig_sha_initial (), &(FlowsigShaRest){ &message, 1 }, 1, &digest);
+        &(FlowsigShaRest){ flowsig_sha_initial (), &message, 1 }, 1, &digest);
     return flowsig_multiples_verify (multiples, &digest, signature);
   }
   if (!flowsig_evp_verify_pair (material, message, signature))

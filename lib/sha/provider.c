@@ -5,9 +5,9 @@
 #include "base/openssl.h"
 
 void
-flowsig_sha_finish_provided (const FlowsigShaMidstate *midstate,
-    FlowsigShaRest rest, FlowsigDigest *digest)
+flowsig_sha_finish_provided (FlowsigShaRest rest, FlowsigDigest *digest)
 {
+  const FlowsigShaMidstate *midstate = rest.midstate;
   g_autoptr (EVP_MD_CTX) ctx = EVP_MD_CTX_new ();
   FlowsigSlice slice;
   gboolean ok = ctx && EVP_DigestInit_ex (ctx, midstate->provided, NULL) == 1 &&

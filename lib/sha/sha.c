@@ -133,11 +133,10 @@ lane_fill (Lane *lane, FlowsigShaRest unread, FlowsigSlice slice)
 }
 
 static inline void
-lane_init (
-    Lane *lane, const FlowsigShaMidstate *midstate, const FlowsigShaRest *rest)
+lane_init (Lane *lane, const FlowsigShaRest *rest)
 {
-  lane->state = midstate->state;
-  lane->size = midstate->size;
+  lane->state = rest->midstate->state;
+  lane->size = rest->midstate->size;
   lane->is_padded = FALSE;
   lane_fill (lane, *rest, (FlowsigSlice){ 0 });
 }
@@ -171,15 +170,14 @@ span_advance (Span *span, gsize n_blocks)
 
 /* `count` is 1 or 2. */
 static void
-finish_pair (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rests,
-    guint count, FlowsigDigest *digests)
+finish_pair (const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
 {
-  const FlowsigShaEngine *engine = midstate->engine;
+  const FlowsigShaEngine *engine = rests->midstate->engine;
   Lane lanes[2];
   Span *a, *b;
 
   for (guint i = 0; i < count; i++)
-    lane_init (&lanes[i], midstate, &rests[i]);
+    lane_init (&lanes[i], &rests[i]);
 
   while (count == 2 && engine->two && (a = lane_find_span (&lanes[0])) &&
       (b = lane_find_span (&lanes[1]))) {
@@ -199,19 +197,23 @@ finish_pair (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rests,
 }
 
 void
-flowsig_sha_finish (const FlowsigShaMidstate *midstate,
+flowsig_sha_finish (
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
 {
-  if (G_UNLIKELY (midstate->provided)) {
+  if (G_UNLIKELY (count > 0 && rests->midstate->provided)) {
     for (guint i = 0; i < count; i++)
-      flowsig_sha_finish_provided (midstate, rests[i], &digests[i]);
+      flowsig_sha_finish_provided (rests[i], &digests[i]);
     return;
   }
-  if (count > 2 && midstate->wide &&
-      midstate->wide->finish (midstate, rests, count, digests))
-    return;
-  for (guint i = 0; i < count; i += 2)
-    finish_pair (midstate, rests + i, MIN (count - i, 2), digests + i);
+  /* Once a key frame is out of the way, the others may be even enough. */
+  for (guint i = 0; i < count; i += 2) {
+    const FlowsigShaWideEngine *wide = rests[i].midstate->wide;
+
+    if (count - i > 2 && wide &&
+        wide->finish (rests + i, count - i, digests + i))
+      return;
+    finish_pair (rests + i, MIN (count - i, 2), digests + i);
+  }
 }
 
 void
@@ -223,8 +225,9 @@ flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
 
   if (G_UNLIKELY (midstate->provided)) {
     for (guint i = 0; i < count; i++)
-      flowsig_sha_finish_provided (midstate,
-          (FlowsigShaRest){ &(FlowsigSlice){ rests[i].data, size }, 1 },
+      flowsig_sha_finish_provided (
+          (FlowsigShaRest){
+              midstate, &(FlowsigSlice){ rests[i].data, size }, 1 },
           &digests[i]);
     return;
   }

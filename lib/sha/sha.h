@@ -81,30 +81,33 @@ const FlowsigShaMidstate *flowsig_sha_initial (void);
 /* At most once for each midstate. */
 void flowsig_sha_add_block (FlowsigShaMidstate *midstate, const guint8 *block);
 
-/* The rest of a message: the slices, then the body. */
+/* The rest of a message after its midstate: the slices, then the body. */
 typedef struct
 {
+  const FlowsigShaMidstate *midstate;
   const FlowsigSlice *slices;
   guint n_slices;
   FlowsigRange body;
 } FlowsigShaRest;
 
-/* `count` is at most FLOWSIG_SHA_BATCH. Rests of like size go fastest. */
-void flowsig_sha_finish (const FlowsigShaMidstate *midstate,
+/* `count` is at most FLOWSIG_SHA_BATCH, and the midstates have the same
+ * engines. Rests of like size go fastest; failing that, the longest first. */
+void flowsig_sha_finish (
     const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
 
-/* Whole messages, side by side. It returns FALSE, and leaves them to the other
- * engine, if they are too few, too long or too uneven, or if it fails. */
+/* Whole messages, at least one, side by side. It returns FALSE, and leaves them
+ * to the other engine, if they are too few, too long or too uneven, or if it
+ * fails. */
 struct _FlowsigShaWideEngine
 {
-  gboolean (*finish) (const FlowsigShaMidstate *midstate,
+  gboolean (*finish) (
       const FlowsigShaRest *rests, guint count, FlowsigDigest *digests);
 };
 
 /* flowsig_sha_finish() for one rest, given as an array of slices. */
 #define flowsig_sha_finish_slices(midstate, slices, digest) \
   flowsig_sha_finish (                                      \
-      midstate, &(FlowsigShaRest){ slices, G_N_ELEMENTS (slices) }, 1, digest)
+      &(FlowsigShaRest){ midstate, slices, G_N_ELEMENTS (slices) }, 1, digest)
 
 /* A rest of at most FLOWSIG_SHA_SHORT_SIZE bytes, with zeros after it. */
 typedef struct
@@ -118,5 +121,4 @@ void flowsig_sha_finish_short (const FlowsigShaMidstate *midstate,
     FlowsigDigest *digests);
 
 /* What those do for each rest if the midstate has `provided`. */
-void flowsig_sha_finish_provided (const FlowsigShaMidstate *midstate,
-    FlowsigShaRest rest, FlowsigDigest *digest);
+void flowsig_sha_finish_provided (FlowsigShaRest rest, FlowsigDigest *digest);

@@ -6,8 +6,8 @@
 
 #include <intel-ipsec-mb.h>
 
-/* A jumbo packet fits. The library keeps some lengths in 16 bits. */
-#define MAX_MESSAGE_SIZE 16384
+/* Most frames fit. The library keeps some lengths in 16 bits. */
+#define MAX_MESSAGE_SIZE 65000
 /* All the lanes take about as long as this many messages in the other engine.
  */
 #define BREAK_EVEN 3
@@ -50,10 +50,11 @@ worker_new (const Engine *engine)
 }
 
 static gboolean
-is_worthwhile (
-    const FlowsigShaEngine *other, const FlowsigShaRest *rests, guint count)
+is_worthwhile (const FlowsigShaRest *rests, guint count)
 {
-  gsize break_even = other->two ? BREAK_EVEN_WITH_SHA_EXTENSIONS : BREAK_EVEN;
+  gsize break_even = rests->midstate->engine->two
+      ? BREAK_EVEN_WITH_SHA_EXTENSIONS
+      : BREAK_EVEN;
   gsize total = 0, longest = 0;
 
   for (guint i = 0; i < count; i++) {
@@ -71,9 +72,9 @@ is_worthwhile (
 
 /* Returns the size. */
 static gsize
-join (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rest,
-    guint8 *message)
+join (const FlowsigShaRest *rest, guint8 *message)
 {
+  const FlowsigShaMidstate *midstate = rest->midstate;
   gsize size = midstate->size;
 
   memcpy (message, midstate->block, sizeof midstate->block);
@@ -85,15 +86,15 @@ join (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rest,
 
 /* A job may come back from any later call. */
 static gboolean
-worker_run (Worker *worker, const FlowsigShaMidstate *midstate,
-    const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
+worker_run (Worker *worker, const FlowsigShaRest *rests, guint count,
+    FlowsigDigest *digests)
 {
   guint8 *message = worker->messages;
   guint completed = 0;
   IMB_JOB *job;
 
   for (guint i = 0; i < count; i++) {
-    gsize size = join (midstate, &rests[i], message);
+    gsize size = join (&rests[i], message);
 
     job = IMB_GET_NEXT_JOB (worker->manager);
     job->cipher_mode = IMB_CIPHER_NULL;
@@ -115,20 +116,18 @@ worker_run (Worker *worker, const FlowsigShaMidstate *midstate,
 }
 
 static gboolean
-finish (const FlowsigShaMidstate *midstate, const FlowsigShaRest *rests,
-    guint count, FlowsigDigest *digests)
+finish (const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
 {
-  const Engine *engine = (const Engine *) midstate->wide;
+  const Engine *engine = (const Engine *) rests->midstate->wide;
 
-  if (count > FLOWSIG_SHA_BATCH ||
-      !is_worthwhile (midstate->engine, rests, count))
+  if (count > FLOWSIG_SHA_BATCH || !is_worthwhile (rests, count))
     return FALSE;
 
   Worker *worker = g_async_queue_try_pop (engine->idle_workers);
   if (!worker && !(worker = worker_new (engine)))
     return FALSE;
 
-  gboolean is_done = worker_run (worker, midstate, rests, count, digests);
+  gboolean is_done = worker_run (worker, rests, count, digests);
   g_async_queue_push (engine->idle_workers, worker);
   return is_done;
 }

@@ -36,6 +36,7 @@ static void
 hash_packets (FlowsigOrigin *origin, const Block *block,
     const FlowsigSalt *salt, const GQueue *packets, FlowsigDigest *digests)
 {
+  const FlowsigSalt *salts[FLOWSIG_SHA_BATCH];
   FlowsigLeaf leaves[FLOWSIG_SHA_BATCH];
   guint index = 0, n_leaves = 0;
 
@@ -48,9 +49,10 @@ hash_packets (FlowsigOrigin *origin, const Block *block,
       packet->format->prepare (packet, origin);
     else if (origin->pacing.n_pieces > 0)
       flowsig_origin_add_pieces (origin, packet, proof_size (block, index, 0));
+    salts[n_leaves] = salt;
     leaves[n_leaves++] = flowsig_packet_get_leaf (packet, &block->header);
     if (n_leaves == FLOWSIG_SHA_BATCH || !link->next) {
-      flowsig_hash_leaves (salt, leaves, n_leaves, digests);
+      flowsig_hash_leaves (salts, leaves, n_leaves, digests);
       digests += n_leaves;
       n_leaves = 0;
     }

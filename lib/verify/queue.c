@@ -3,8 +3,11 @@
 
 #include "verify/crew.h"
 
+#include <stdlib.h>
+
 #define BATCH_LENGTH 64
-#define BATCH_SIZE ((gsize) 256 * 1024)
+/* Room for enough frames to hash together. */
+#define BATCH_SIZE ((gsize) 1024 * 1024)
 #define MAX_CLAIMED_BLOCKS 16384
 
 /* From when it is closed until its first turn, it is the crew's alone. */
@@ -48,25 +51,58 @@ leaf_of (const FlowsigWaiting *waiting)
   return leaf;
 }
 
-/* Hashes the leaves of `first` and of those that follow it. */
-static void
-hash_together (const Batch *batch, FlowsigWaiting *first, const FlowsigKey *key,
-    const gchar *context)
+/* A leaf that is to be hashed early. */
+typedef struct
 {
-  FlowsigLeaf leaves[BATCH_LENGTH];
-  FlowsigDigest digests[BATCH_LENGTH];
-  FlowsigSalt salt;
+  FlowsigWaiting *waiting;
+  const FlowsigSalt *salt;
+} Task;
+
+/* For `first` and those that follow it. Returns how many they are. */
+static guint
+list_tasks (const Batch *batch, FlowsigWaiting *first, const FlowsigKey *key,
+    const gchar *context, FlowsigSalt *salt, Task *tasks)
+{
+  FlowsigBlockHeader header;
   guint count = 0;
 
+  flowsig_proof_get_block_header (&first->packet->proof, &header);
+  flowsig_salt_init (salt, (FlowsigSlice){ header.data, header.size },
+      key->fingerprint, context);
   do
-    leaves[count] = leaf_of (&first[count]);
+    tasks[count] = (Task){ &first[count], salt };
   while (
       first + ++count < batch->waiting + batch->length && first[count].follows);
+  return count;
+}
 
-  flowsig_block_find_salt (key, context, &first->packet->proof, &salt);
-  flowsig_hash_leaves (&salt, leaves, count, digests);
-  for (guint i = 0; i < count; i++)
-    first[i].hash = (FlowsigEarlyHash){ TRUE, salt.prefix, digests[i] };
+static void
+hash_together (const Task *tasks, guint n_tasks)
+{
+  const FlowsigSalt *salts[FLOWSIG_SHA_BATCH];
+  FlowsigLeaf leaves[FLOWSIG_SHA_BATCH];
+  FlowsigDigest digests[FLOWSIG_SHA_BATCH];
+
+  for (guint count; n_tasks > 0; tasks += count, n_tasks -= count) {
+    count = MIN (n_tasks, FLOWSIG_SHA_BATCH);
+    for (guint i = 0; i < count; i++) {
+      salts[i] = tasks[i].salt;
+      leaves[i] = leaf_of (tasks[i].waiting);
+    }
+    flowsig_hash_leaves (salts, leaves, count, digests);
+    for (guint i = 0; i < count; i++)
+      tasks[i].waiting->hash =
+          (FlowsigEarlyHash){ TRUE, salts[i]->prefix, digests[i] };
+  }
+}
+
+static gint
+longest_first (gconstpointer a, gconstpointer b)
+{
+  gsize size_a = ((const Task *) a)->waiting->packet->pushed_size;
+  gsize size_b = ((const Task *) b)->waiting->packet->pushed_size;
+
+  return (size_a < size_b) - (size_a > size_b);
 }
 
 /* On any thread. */
@@ -74,13 +110,21 @@ static void
 work_ahead (FlowsigJob *job)
 {
   Batch *batch = (Batch *) job;
+  FlowsigSalt salts[BATCH_LENGTH];
+  Task tasks[BATCH_LENGTH];
+  guint n_tasks = 0;
+
+  for (guint i = 0; i < batch->length; i++)
+    if (batch->waiting[i].key)
+      n_tasks += list_tasks (batch, &batch->waiting[i], batch->waiting[i].key,
+          batch->context, &salts[i], tasks + n_tasks);
+  qsort (tasks, n_tasks, sizeof *tasks, longest_first);
+  hash_together (tasks, n_tasks);
 
   for (guint i = 0; i < batch->length; i++) {
     FlowsigWaiting *waiting = &batch->waiting[i];
     FlowsigKey *key = waiting->key;
 
-    if (key)
-      hash_together (batch, waiting, key, batch->context);
     if (key && waiting->is_first) {
       FlowsigLeaf leaf = leaf_of (waiting);
 
@@ -238,8 +282,14 @@ flowsig_queue_get_leaf (
     return flowsig_packet_get_leaf (packet, &packet->proof.header);
 
   const Batch *batch = queue->batches.head->data;
-  if (!turn->hash.is_set && batch->next + 1 < batch->length && turn[1].follows)
-    hash_together (batch, turn, key, queue->trust->context);
+  if (!turn->hash.is_set && batch->next + 1 < batch->length &&
+      turn[1].follows) {
+    Task tasks[BATCH_LENGTH];
+    FlowsigSalt salt;
+
+    hash_together (tasks,
+        list_tasks (batch, turn, key, queue->trust->context, &salt, tasks));
+  }
   return leaf_of (turn);
 }
 

@@ -21,12 +21,13 @@ assert_same_digests (
   for (gsize size = 0; size <= MAX_SIZE; size++) {
     const FlowsigSlice slices[] = { { data, size / 3 }, { NULL, 0 },
       { data + 1, size } };
-    const FlowsigShaRest rests[] = { { slices, 3 },
-      { slices, 1, { slices, 0, size / 3 + size } } };
+    FlowsigShaRest rests[] = { { provided, slices, 3 },
+      { provided, slices, 1, { slices, 0, size / 3 + size } } };
     FlowsigShaShortRest shorts[2] = { 0 };
 
-    flowsig_sha_finish (provided, rests, 2, digests[0]);
-    flowsig_sha_finish (own, rests, 2, digests[1]);
+    flowsig_sha_finish (rests, 2, digests[0]);
+    rests[0].midstate = rests[1].midstate = own;
+    flowsig_sha_finish (rests, 2, digests[1]);
     g_assert_cmpmem (
         digests[0], sizeof digests[0], digests[1], sizeof digests[1]);
     if (size > FLOWSIG_SHA_SHORT_SIZE)

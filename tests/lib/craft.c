@@ -120,7 +120,7 @@ craft_block (Recipe recipe)
     packet->proof.extension_id = recipe.extension_id;
     packet->proof.index = i;
     FlowsigLeaf leaf = flowsig_packet_get_leaf (packet, header);
-    flowsig_hash_leaves (&salt, &leaf, 1, &leaves[i]);
+    flowsig_hash_leaves (&(const FlowsigSalt *){ &salt }, &leaf, 1, &leaves[i]);
     g_queue_push_tail_link (&packets, &packet->link);
   }
 

@@ -47,11 +47,11 @@ static void
 check_lengths (gsize size_a, gsize size_b)
 {
   const FlowsigSlice slices[] = { part (0, 0, size_a), part (1, 0, size_b) };
-  const FlowsigShaRest rests[] = { { &slices[0], 1 },
-    { .body = { &slices[1], 0, size_b } } };
+  const FlowsigShaRest rests[] = { { &midstate, &slices[0], 1 },
+    { &midstate, .body = { &slices[1], 0, size_b } } };
   FlowsigDigest digests[2];
 
-  flowsig_sha_finish (&midstate, rests, 2, digests);
+  flowsig_sha_finish (rests, 2, digests);
   assert_digest (&digests[0], 0, size_a);
   assert_digest (&digests[1], 1, size_b);
 }
@@ -63,7 +63,7 @@ test_every_length (void)
     FlowsigSlice slice = part (0, 0, size);
     FlowsigDigest digest;
 
-    flowsig_sha_finish (&midstate, &(FlowsigShaRest){ &slice, 1 }, 1, &digest);
+    flowsig_sha_finish (&(FlowsigShaRest){ &midstate, &slice, 1 }, 1, &digest);
     assert_digest (&digest, 0, size);
     check_lengths (size, size);
     check_lengths (size, MAX_SIZE - size);
@@ -94,13 +94,13 @@ check_split (gsize size, gsize cut, gsize next_cut)
   }
 
   const FlowsigShaRest rests[] = {
-    { slices[0], 1, { slices[0], cut, size - cut } },
-    { slices[1], 2, { &slices[1][2], 0, cut } },
+    { &midstate, slices[0], 1, { slices[0], cut, size - cut } },
+    { &midstate, slices[1], 2, { &slices[1][2], 0, cut } },
   };
-  flowsig_sha_finish (&midstate, rests, 2, digests);
+  flowsig_sha_finish (rests, 2, digests);
   assert_digest (&digests[0], 0, size);
   assert_digest (&digests[1], 1, size);
-  flowsig_sha_finish (&midstate, rests, 1, &digests[1]);
+  flowsig_sha_finish (rests, 1, &digests[1]);
   assert_digest (&digests[1], 0, size);
 }
 
@@ -159,28 +159,34 @@ test_nodes (void)
   }
 }
 
-/* Any number of leaves give what each gives alone. */
+/* Any number of leaves, of several blocks, give what each gives alone. */
 static void
 test_leaves (void)
 {
-  const FlowsigSalt salt = { .midstate = midstate };
-  FlowsigProof proofs[3 * FLOWSIG_SHA_BATCH + 1];
-  FlowsigSlice bodies[G_N_ELEMENTS (proofs)];
-  FlowsigLeaf leaves[G_N_ELEMENTS (proofs)];
-  FlowsigDigest alone[G_N_ELEMENTS (proofs)];
+  FlowsigSalt blocks[3];
+  const FlowsigSalt *salts[FLOWSIG_SHA_BATCH];
+  FlowsigProof proofs[FLOWSIG_SHA_BATCH];
+  FlowsigSlice bodies[FLOWSIG_SHA_BATCH];
+  FlowsigLeaf leaves[FLOWSIG_SHA_BATCH];
+  FlowsigDigest alone[FLOWSIG_SHA_BATCH];
 
-  for (guint i = 0; i < G_N_ELEMENTS (proofs); i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (blocks); i++) {
+    flowsig_salt_init (&blocks[i], part (0, i, 40), messages[1], "");
+    blocks[i].midstate.engine = midstate.engine;
+  }
+  for (guint i = 0; i < FLOWSIG_SHA_BATCH; i++) {
+    salts[i] = &blocks[i * 3 / 4 % 3];
     proofs[i] = (FlowsigProof){ .index = i,
       .pieces = part (1, 0, i % 3 * FLOWSIG_PIECE_SIZE) };
     bodies[i] = part (0, i, MAX_SIZE - i * 397 % 1000);
     leaves[i] = (FlowsigLeaf){ &proofs[i], part (1, i, i + i % 5 * 12),
       { &bodies[i], 7, bodies[i].size - 7 } };
-    flowsig_hash_leaves (&salt, &leaves[i], 1, &alone[i]);
+    flowsig_hash_leaves (&salts[i], &leaves[i], 1, &alone[i]);
   }
-  for (guint count = 0; count <= G_N_ELEMENTS (proofs); count++) {
-    FlowsigDigest together[G_N_ELEMENTS (proofs) + 1] = { 0 };
+  for (guint count = 0; count <= FLOWSIG_SHA_BATCH; count++) {
+    FlowsigDigest together[FLOWSIG_SHA_BATCH + 1] = { 0 };
 
-    flowsig_hash_leaves (&salt, leaves, count, together);
+    flowsig_hash_leaves (salts, leaves, count, together);
     g_assert_cmpmem (
         together, count * sizeof *alone, alone, count * sizeof *alone);
     g_assert_cmpuint (flowsig_read_be (together[count].data, 8), ==, 0);
@@ -281,13 +287,14 @@ find_wide_or_skip (gconstpointer vectors)
   return wide;
 }
 
-/* Message i has `size + i * step` bytes after the midstate, in three parts.
+/* Message i has `size + i * step` bytes after its midstate, in three parts.
+ * Every other midstate has a block of its own, unless `wide` has one already.
  * Returns whether the wide engine takes them. */
 static gboolean
 check_batch (const FlowsigShaMidstate *wide, const guint8 *data, guint count,
-    gsize size, gsize step)
+    gsize size, gssize step)
 {
-  FlowsigShaMidstate plain = *wide;
+  FlowsigShaMidstate midstates[FLOWSIG_SHA_BATCH];
   FlowsigSlice slices[FLOWSIG_SHA_BATCH][3];
   FlowsigShaRest rests[FLOWSIG_SHA_BATCH] = { 0 };
   FlowsigDigest wanted[FLOWSIG_SHA_BATCH], found[FLOWSIG_SHA_BATCH];
@@ -296,20 +303,23 @@ check_batch (const FlowsigShaMidstate *wide, const guint8 *data, guint count,
   for (guint i = 0; i < count; i++, size += step) {
     gsize cut = MIN (size, 5 * (gsize) i), next_cut = MAX (cut, size * i / 15);
 
+    midstates[i] = *wide;
+    if (wide->size == 0 && i % 2 == 1)
+      flowsig_sha_add_block (&midstates[i], data + i);
     slices[i][0] = (FlowsigSlice){ cut > 0 ? data + i : NULL, cut };
     slices[i][1] = (FlowsigSlice){ data, 1 + next_cut - cut };
     slices[i][2] = (FlowsigSlice){ data + i, size - next_cut };
-    rests[i] =
-        (FlowsigShaRest){ slices[i], 1, { &slices[i][1], 1, size - cut } };
+    rests[i] = (FlowsigShaRest){ &midstates[i], slices[i], 1,
+      { &slices[i][1], 1, size - cut } };
+    midstates[i].engine = &flowsig_sha_plain_engine;
+    flowsig_sha_finish (&rests[i], 1, &wanted[i]);
+    midstates[i].engine = wide->engine;
   }
-  plain.engine = &flowsig_sha_plain_engine;
-  plain.wide = NULL;
-  flowsig_sha_finish (&plain, rests, count, wanted);
-  flowsig_sha_finish (wide, rests, count, found);
+  flowsig_sha_finish (rests, count, found);
   g_assert_cmpmem (found, length, wanted, length);
 
   memset (found, 0, sizeof found);
-  if (!wide->wide->finish (wide, rests, count, found))
+  if (count == 0 || !wide->wide->finish (rests, count, found))
     return FALSE;
   g_assert_cmpmem (found, length, wanted, length);
   return TRUE;
@@ -352,9 +362,11 @@ test_wide_limit (gconstpointer vectors)
     return;
   for (gsize i = 0; i < sizeof data; i++)
     data[i] = (guint8) (i % 251);
-  g_assert_true (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 16256, 0));
-  g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 16242, 1));
+  g_assert_true (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 64872, 0));
+  g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 64858, 1));
   g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 65464, 1));
+  /* It gets those after the first six. */
+  g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 69000, -800));
 }
 
 static void
