@@ -3,7 +3,6 @@
 
 #include "common/verdict.h"
 
-#define STATE_FIELD "private-state"
 /* A change of key can fall within a frame. */
 #define MAX_SIGNERS 2
 /* The buffer is a decoded picture, or a copy of one. */
@@ -15,15 +14,24 @@ typedef enum
   FIELD_FINGERPRINT,
   FIELD_SIGNED_TIME,
   FIELD_NAME,
+  FIELD_INTACT,
+  FIELD_LEVEL,
+  FIELD_LEVELS,
+  FIELD_CHECKED_BITS,
+  FIELD_STATE,
   N_FIELDS,
 } Field;
 
-/* Those that are set for every packet. */
 static const gchar *const field_names[N_FIELDS] = {
   [FIELD_VERDICT] = "verdict",
   [FIELD_FINGERPRINT] = "fingerprint",
   [FIELD_SIGNED_TIME] = "signed-time",
   [FIELD_NAME] = "name",
+  [FIELD_INTACT] = "intact",
+  [FIELD_LEVEL] = "level",
+  [FIELD_LEVELS] = "levels",
+  [FIELD_CHECKED_BITS] = "checked-bits",
+  [FIELD_STATE] = "private-state",
 };
 
 #if !GST_CHECK_VERSION(1, 26, 0)
@@ -39,6 +47,8 @@ typedef struct
 
 static const GstMetaInfo *meta_info;
 static GType pending_type;
+static GQuark video_meta_name;
+static GQuark video_pool_name;
 /* Copying an empty value is quicker than g_value_init(). */
 static GValue no_text;
 static GValue no_number;
@@ -66,10 +76,50 @@ pending_add (gpointer packet, gpointer unused, gpointer pending)
       ((Pending *) pending)->packets, flowsig_packet_ref (packet));
 }
 
+/* Before 1.26, each use of a field's name takes a lock that all threads share.
+ */
+static const GValue *
+get_field (const GstStructure *fields, Field field)
+{
+#if GST_CHECK_VERSION(1, 26, 0)
+  return gst_structure_get_value (fields, field_names[field]);
+#else
+  return gst_structure_id_get_value (fields, field_quarks[field]);
+#endif
+}
+
+static void
+take_field (GstStructure *fields, Field field, GValue *value)
+{
+#if GST_CHECK_VERSION(1, 26, 0)
+  gst_structure_take_value_static_str (fields, field_names[field], value);
+#else
+  gst_structure_id_take_value (fields, field_quarks[field], value);
+#endif
+}
+
+static void
+copy_field (GstStructure *fields, Field field, const GValue *value)
+{
+  GValue copy = G_VALUE_INIT;
+
+  gst_value_init_and_copy (&copy, value);
+  take_field (fields, field, &copy);
+}
+
+static const gchar *
+get_text (const GstStructure *fields, Field field)
+{
+  const GValue *value = get_field (fields, field);
+
+  return value && G_VALUE_HOLDS_STRING (value) ? g_value_get_string (value)
+                                               : NULL;
+}
+
 static Pending *
 get_pending (const GstStructure *fields)
 {
-  const GValue *value = gst_structure_get_value (fields, STATE_FIELD);
+  const GValue *value = get_field (fields, FIELD_STATE);
 
   return value ? g_value_get_boxed (value) : NULL;
 }
@@ -90,29 +140,19 @@ get_writable_pending (GstStructure *fields)
   if (old)
     g_hash_table_foreach (old->packets, pending_add, pending);
   g_value_take_boxed (g_value_init (&value, pending_type), pending);
-  gst_structure_take_value (fields, STATE_FIELD, &value);
+  take_field (fields, FIELD_STATE, &value);
   return pending;
 }
 
-/* Neither looks the name up nor copies it. */
-static void
-take_field (GstStructure *fields, Field field, GValue *value)
-{
-#if GST_CHECK_VERSION(1, 26, 0)
-  gst_structure_take_value_static_str (fields, field_names[field], value);
-#else
-  gst_structure_id_take_value (fields, field_quarks[field], value);
-#endif
-}
-
-/* A key's text is copied, because a buffer may outlive the key. */
+/* A key's text is copied, because a buffer may outlive the key. It is known to
+ * be UTF-8, and filling it in afterwards spares GStreamer's check. */
 static void
 set_text (GstStructure *fields, Field field, const gchar *text)
 {
   GValue value = no_text;
 
-  g_value_set_string (&value, text);
   take_field (fields, field, &value);
+  g_value_set_string ((GValue *) get_field (fields, field), text);
 }
 
 static void
@@ -136,38 +176,39 @@ set_verdict (GstStructure *fields, FlowsigVerdict verdict)
 static void
 set_intact (GstStructure *fields, gboolean intact)
 {
-  gst_structure_set (fields, "intact", G_TYPE_BOOLEAN, intact, NULL);
+  gst_structure_set (
+      fields, field_names[FIELD_INTACT], G_TYPE_BOOLEAN, intact, NULL);
 }
 
 static gboolean
 is_broken (const GstStructure *fields)
 {
-  gboolean intact;
+  const GValue *intact = get_field (fields, FIELD_INTACT);
 
-  return gst_structure_get_boolean (fields, "intact", &intact) && !intact;
+  return intact && !g_value_get_boolean (intact);
 }
 
 static gboolean
 has_verdict (const GstStructure *fields, FlowsigVerdict verdict)
 {
-  return g_strcmp0 (gst_structure_get_string (fields, "verdict"),
+  return g_strcmp0 (get_text (fields, FIELD_VERDICT),
              flowsig_verdict_get_name (verdict)) == 0;
 }
 
 static gboolean
 is_refusal (const GstStructure *fields)
 {
-  return !gst_structure_has_field (fields, "fingerprint");
+  return !get_field (fields, FIELD_FINGERPRINT);
 }
 
 static void
 set_levels (GstStructure *fields, const FlowsigPacket *packet)
 {
-  gst_structure_set (fields, "level", G_TYPE_UINT,
-      flowsig_packet_get_level (packet), "levels", G_TYPE_UINT,
+  gst_structure_set (fields, field_names[FIELD_LEVEL], G_TYPE_UINT,
+      flowsig_packet_get_level (packet), field_names[FIELD_LEVELS], G_TYPE_UINT,
       flowsig_key_get_levels (flowsig_packet_get_signer (packet)),
-      "checked-bits", G_TYPE_UINT, flowsig_packet_get_checked_bits (packet),
-      NULL);
+      field_names[FIELD_CHECKED_BITS], G_TYPE_UINT,
+      flowsig_packet_get_checked_bits (packet), NULL);
 }
 
 static GstStructure *
@@ -231,10 +272,17 @@ gst_flowsig_meta_attach_carrier (GstBuffer *buffer)
   set_verdict (start_over (buffer), FLOWSIG_VERDICT_CARRIER);
 }
 
+/* `to` is empty. */
 static void
 copy_fields (GstStructure *to, const GstStructure *from)
 {
-  for (gint i = 0; i < gst_structure_n_fields (from); i++) {
+  gint count = gst_structure_n_fields (from);
+
+  for (Field field = 0; field < N_FIELDS; field++)
+    if (get_field (from, field))
+      copy_field (to, field, get_field (from, field));
+  /* An application may have added its own. */
+  for (gint i = 0; i < count && gst_structure_n_fields (to) < count; i++) {
     const gchar *name = gst_structure_nth_field_name (from, i);
 
     gst_structure_set_value (to, name, gst_structure_get_value (from, name));
@@ -244,18 +292,24 @@ copy_fields (GstStructure *to, const GstStructure *from)
 static gboolean
 have_same_text (const GstStructure *a, const GstStructure *b, Field field)
 {
-  return g_strcmp0 (gst_structure_get_string (a, field_names[field]),
-             gst_structure_get_string (b, field_names[field])) == 0;
+  return g_strcmp0 (get_text (a, field), get_text (b, field)) == 0;
+}
+
+static guint64
+number_of (const GValue *value)
+{
+  return G_VALUE_HOLDS_UINT64 (value) ? g_value_get_uint64 (value)
+                                      : g_value_get_uint (value);
 }
 
 static void
-keep_lower (GstStructure *to, const GstStructure *from, const gchar *name)
+keep_lower (GstStructure *to, const GstStructure *from, Field field)
 {
-  const GValue *offered = gst_structure_get_value (from, name);
-  const GValue *kept = offered ? gst_structure_get_value (to, name) : NULL;
+  const GValue *offered = get_field (from, field);
+  const GValue *kept = offered ? get_field (to, field) : NULL;
 
-  if (kept && gst_value_compare (offered, kept) == GST_VALUE_LESS_THAN)
-    gst_structure_set_value (to, name, offered);
+  if (kept && number_of (offered) < number_of (kept))
+    copy_field (to, field, offered);
 }
 
 /* Both are of one signer. */
@@ -264,9 +318,9 @@ merge_fields (GstStructure *to, const GstStructure *from)
 {
   Pending *pending = get_pending (from);
 
-  keep_lower (to, from, "signed-time");
-  keep_lower (to, from, "level");
-  keep_lower (to, from, "checked-bits");
+  keep_lower (to, from, FIELD_SIGNED_TIME);
+  keep_lower (to, from, FIELD_LEVEL);
+  keep_lower (to, from, FIELD_CHECKED_BITS);
   if (pending && pending != get_pending (to))
     g_hash_table_foreach (
         pending->packets, pending_add, get_writable_pending (to));
@@ -316,12 +370,15 @@ merge (GstBuffer *buffer, const GstStructure *from)
 static gboolean
 is_picture (GstBuffer *buffer)
 {
-  GType video_meta = g_type_from_name ("GstVideoMetaAPI");
+  GType pool = buffer->pool ? G_OBJECT_TYPE (buffer->pool) : G_TYPE_INVALID;
+  gpointer cursor = NULL;
 
-  return (video_meta && gst_buffer_get_meta (buffer, video_meta)) ||
-      (buffer->pool &&
-          g_type_is_a (G_OBJECT_TYPE (buffer->pool),
-              g_type_from_name ("GstVideoBufferPool")));
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta (buffer, &cursor));)
+    if (g_type_qname (meta->info->api) == video_meta_name)
+      return TRUE;
+  while (pool && g_type_qname (pool) != video_pool_name)
+    pool = g_type_parent (pool);
+  return pool != G_TYPE_INVALID;
 }
 
 /* Encoders ask for a meta just as decoders and filters do, so only the buffer
@@ -367,6 +424,8 @@ gst_flowsig_meta_register (void)
       gst_meta_register_custom ("FlowsigMeta", no_tags, transform, NULL, NULL);
   pending_type = g_boxed_type_register_static ("GstFlowVerifyState",
       (GBoxedCopyFunc) pending_ref, (GBoxedFreeFunc) pending_unref);
+  video_meta_name = g_quark_from_static_string ("GstVideoMetaAPI");
+  video_pool_name = g_quark_from_static_string ("GstVideoBufferPool");
   g_value_init (&no_text, G_TYPE_STRING);
   g_value_init (&no_number, G_TYPE_UINT64);
 #if !GST_CHECK_VERSION(1, 26, 0)
@@ -410,7 +469,7 @@ gst_flowsig_meta_raise (GstBuffer *buffer)
   for (cursor = NULL;
        proved && writable && (fields = next_fields (buffer, &cursor));) {
     set_verdict (fields, FLOWSIG_VERDICT_AUTHENTIC);
-    gst_structure_remove_field (fields, STATE_FIELD);
+    gst_structure_remove_field (fields, field_names[FIELD_STATE]);
   }
   return proved;
 }

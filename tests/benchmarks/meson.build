@@ -57,6 +57,13 @@ benchmark('library',
     dependencies: [test_support_dep, flowsig_dep, crypto_dep]),
   timeout: 300)
 
+benchmark('meta',
+  executable('meta', 'meta.c', '../../gst/common/meta.c',
+    include_directories: '../../gst',
+    dependencies: test_pipeline_dep),
+  env: benchmark_env,
+  timeout: 300)
+
 foreach name : ['elements', 'frame-elements']
   benchmark(name,
     executable(name, name + '.c', dependencies: [test_pipeline_dep, gst_check_dep]),

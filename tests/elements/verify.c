@@ -192,6 +192,21 @@ GST_START_TEST (a_frame_has_the_verdict_of_its_weakest_packet)
 }
 GST_END_TEST
 
+GST_START_TEST (a_copy_keeps_the_fields_that_an_application_added)
+{
+  g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
+
+  rig_push_signed (rig, rig->key, NULL, g_get_real_time ());
+  g_autoptr (GstBuffer) output = gst_harness_pull (rig->h);
+  gst_structure_set ((GstStructure *) meta_of (output), "door", G_TYPE_STRING,
+      "north", "floor", G_TYPE_INT, 2, NULL);
+
+  g_autoptr (GstBuffer) copy = gst_buffer_copy (output);
+  assert_equals_int (gst_structure_n_fields (meta_of (copy)), 5);
+  fail_unless (gst_structure_is_equal (meta_of (copy), meta_of (output)));
+}
+GST_END_TEST
+
 GST_START_TEST (lists_are_filtered_and_drops_are_not_discontinuities)
 {
   g_autoptr (Rig) rig = rig_start ("flowverify", NULL, NULL);
@@ -368,6 +383,7 @@ verify_suite (void)
   tcase_add_test (tc, an_earlier_verdict_does_not_survive);
   tcase_add_loop_test (tc, a_frame_has_the_verdict_of_its_weakest_packet, 0,
       G_N_ELEMENTS (frames));
+  tcase_add_test (tc, a_copy_keeps_the_fields_that_an_application_added);
   tcase_add_test (tc, lists_are_filtered_and_drops_are_not_discontinuities);
   tcase_add_test (tc, a_long_list_loses_only_its_forgeries_and_copies);
   tcase_add_test (tc, replay_stays_closed_through_flushes_and_new_settings);
