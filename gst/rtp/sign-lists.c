@@ -26,6 +26,7 @@ goes_with (GstBuffer *buffer, GstBuffer *first, guint32 ssrc,
       (!extmap->has_ntp64 || GST_BUFFER_PTS (buffer) == GST_BUFFER_PTS (first));
 }
 
+/* The usual case. Building the list again would add 5% to flowsign. */
 static gboolean
 is_one_part (GstBufferList *list, const GstFlowsigExtmap *extmap)
 {

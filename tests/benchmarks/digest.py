@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+CPU_INFO = Path("/proc/cpuinfo").read_text()
 ROUNDS = 7
 # OpenSSL and flowsig both take the SHA extensions to be absent then.
 WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
@@ -34,23 +35,25 @@ def wall_time(command, mask):
     return time.perf_counter() - start
 
 
+def processor_name():
+    names = ("model name", "cpu family", "model")
+    found = [re.search(rf"^{name}\s*: (.*)", CPU_INFO, re.MULTILINE) for name in names]
+    if not all(found):
+        return os.uname().machine
+    return "{} (family {}, model {})".format(*(each[1] for each in found))
+
+
 def compare(flowsig, path, target, target_without_sha=None):
     """Prints median ratios of runs that take turns; returns whether all are met."""
-    info = Path("/proc/cpuinfo").read_text()
-    names = ("model name", "cpu family", "model")
-    found = [re.search(rf"^{name}\s*: (.*)", info, re.MULTILINE) for name in names]
-    processor = os.uname().machine
-    if all(found):
-        processor = "{} (family {}, model {})".format(*(each[1] for each in found))
     print(
-        f"{processor}, {len(os.sched_getaffinity(0))} cores; "
+        f"{processor_name()}, {len(os.sched_getaffinity(0))} cores; "
         f"{os.path.getsize(path) / 1e9:.2f} GB, read from memory"
     )
 
     cases = [("With SHA extensions", {}, target)]
-    if " sha_ni" in info:
+    if " sha_ni" in CPU_INFO:
         cases.append(("With them masked", WITHOUT_SHA, target_without_sha))
-    elif " sha2" not in info:
+    elif " sha2" not in CPU_INFO:
         cases = [("Without SHA extensions", {}, target_without_sha)]
 
     peer = ["openssl", "dgst", "-sha256", path]

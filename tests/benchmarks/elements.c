@@ -22,10 +22,7 @@
 #define FLAT 1.25
 
 #define SIGN(block) "flowsign max-block-size=" #block " key-file=cam.key"
-#define VERIFY(block)                                        \
-  {                                                          \
-    "flowverify key-file=cam.pub", SIGN (block) " period=-1" \
-  }
+#define VERIFY(block) "flowverify key-file=cam.pub", SIGN (block) " period=-1"
 
 typedef struct
 {
@@ -35,6 +32,9 @@ typedef struct
   const gchar *caps;
   /* MANY SSRCs, which for a receiver each have a sender and a key. */
   gboolean many;
+  /* Each batch goes in as one buffer list. srtpdec 1.22 would not decrypt it.
+   */
+  gboolean in_lists;
 } Setup;
 
 static const Setup identity = { "identity" };
@@ -45,10 +45,13 @@ static const Setup sign_7 = { SIGN (7) };
 static const Setup sign_16 = { SIGN (16) };
 static const Setup sign_64 = { SIGN (64) };
 static const Setup sign_many = { SIGN (16), .many = TRUE };
-static const Setup verify_1 = VERIFY (1);
-static const Setup verify_7 = VERIFY (7);
-static const Setup verify_16 = VERIFY (16);
-static const Setup verify_64 = VERIFY (64);
+static const Setup verify_1 = { VERIFY (1) };
+static const Setup verify_7 = { VERIFY (7) };
+static const Setup verify_16 = { VERIFY (16) };
+static const Setup verify_64 = { VERIFY (64) };
+static const Setup lists_7 = { VERIFY (7), .in_lists = TRUE };
+static const Setup lists_16 = { VERIFY (16), .in_lists = TRUE };
+static const Setup lists_64 = { VERIFY (64), .in_lists = TRUE };
 static const Setup verify_effs = { "flowverify key-file=effs.pub",
   "flowsign max-block-size=64 period=-1 max-packet-size=0 key-file=effs.key" };
 /* With Ed25519, since one P-256 key would have a table and most of many not. */
@@ -78,6 +81,9 @@ static const Comparison comparisons[] = {
   { "verify-16", "flowverify, P-256, 16", &verify_16, "srtpdec", &srtpdec,
       1.3 },
   { "verify-64", "flowverify, P-256, 64", &verify_64, "srtpdec", &srtpdec, 1 },
+  { "lists-7", "flowverify, lists, 7", &lists_7, "srtpdec", &srtpdec },
+  { "lists-16", "flowverify, lists, 16", &lists_16, "srtpdec", &srtpdec },
+  { "lists-64", "flowverify, lists, 64", &lists_64, "srtpdec", &srtpdec },
   { "verify-effs", "flowverify, eFFS, 64", &verify_effs, "srtpdec", &srtpdec },
   { "sign-many", "flowsign, 1,000 SSRCs", &sign_many, "one SSRC", &sign_16,
       FLAT },
@@ -236,6 +242,7 @@ static gdouble
 push_batch (Runner *runner)
 {
   GstBuffer *buffers[BATCH_SIZE];
+  GstBufferList *list = runner->setup->in_lists ? gst_buffer_list_new () : NULL;
   gboolean flows = TRUE;
 
   for (guint i = 0; i < BATCH_SIZE; i++, runner->pushed++) {
@@ -243,10 +250,14 @@ push_batch (Runner *runner)
         ? harness_receive (sender_of (runner, runner->pushed))
         : make_original (runner, runner->pushed);
     GST_BUFFER_PTS (buffers[i]) = runner->pushed * PACKET_SPACING;
+    if (list)
+      gst_buffer_list_add (list, buffers[i]);
   }
 
   gdouble start = thread_seconds ();
-  for (guint i = 0; i < BATCH_SIZE; i++)
+  if (list)
+    flows = gst_pad_push_list (runner->harness->srcpad, list) == GST_FLOW_OK;
+  for (guint i = 0; !list && i < BATCH_SIZE; i++)
     flows &= gst_pad_push (runner->harness->srcpad, buffers[i]) == GST_FLOW_OK;
   gdouble spent = 1e6 * (thread_seconds () - start);
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
 from authority import Authority
+from digest import processor_name
 from harness import EXAMPLES, HERE, PYTHON
 from test_fleet import free_ports, keys
 
@@ -99,9 +100,8 @@ def main():
         ca.issue(name, name)
     for line in ENCODE, REPEAT:
         subprocess.run(line.split(), check=True)
-    model = re.search("model name.*: (.*)", Path("/proc/cpuinfo").read_text())
     rate = os.path.getsize("loop.mkv") * 8 / 10 / 1e6
-    print(model[1] if model else os.uname().machine)
+    print(processor_name())
     print(f"{CAMERAS} cameras, H.264 at {rate:.2f} Mbit/s and 25 frames/s, P-256;")
     print(f"{SECONDS} s, with one new revocation list")
 
