@@ -11,10 +11,10 @@
 typedef enum
 {
   FIELD_VERDICT,
+  FIELD_INTACT,
   FIELD_FINGERPRINT,
   FIELD_SIGNED_TIME,
   FIELD_NAME,
-  FIELD_INTACT,
   FIELD_LEVEL,
   FIELD_LEVELS,
   FIELD_CHECKED_BITS,
@@ -24,10 +24,10 @@ typedef enum
 
 static const gchar *const field_names[N_FIELDS] = {
   [FIELD_VERDICT] = "verdict",
+  [FIELD_INTACT] = "intact",
   [FIELD_FINGERPRINT] = "fingerprint",
   [FIELD_SIGNED_TIME] = "signed-time",
   [FIELD_NAME] = "name",
-  [FIELD_INTACT] = "intact",
   [FIELD_LEVEL] = "level",
   [FIELD_LEVELS] = "levels",
   [FIELD_CHECKED_BITS] = "checked-bits",
@@ -185,7 +185,8 @@ is_broken (const GstStructure *fields)
 {
   const GValue *intact = get_field (fields, FIELD_INTACT);
 
-  return intact && !g_value_get_boolean (intact);
+  return intact && G_VALUE_HOLDS_BOOLEAN (intact) &&
+      !g_value_get_boolean (intact);
 }
 
 static gboolean
@@ -295,20 +296,13 @@ have_same_text (const GstStructure *a, const GstStructure *b, Field field)
   return g_strcmp0 (get_text (a, field), get_text (b, field)) == 0;
 }
 
-static guint64
-number_of (const GValue *value)
-{
-  return G_VALUE_HOLDS_UINT64 (value) ? g_value_get_uint64 (value)
-                                      : g_value_get_uint (value);
-}
-
 static void
 keep_lower (GstStructure *to, const GstStructure *from, Field field)
 {
   const GValue *offered = get_field (from, field);
   const GValue *kept = offered ? get_field (to, field) : NULL;
 
-  if (kept && number_of (offered) < number_of (kept))
+  if (kept && gst_value_compare (offered, kept) == GST_VALUE_LESS_THAN)
     copy_field (to, field, offered);
 }
 

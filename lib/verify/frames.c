@@ -208,7 +208,7 @@ flowsig_verifier_push_frame (FlowsigVerifier *verifier, FlowsigTrack *track,
  * takes one flowsig_verifier_advance(). Advance past all of a track's frames
  * before doing anything to that track but queue more.
  *
- * Returns: about how many bytes the queue holds; a few million keep the threads
+ * Returns: about how many bytes the queue holds; eight million keep the threads
  *   busy
  */
 gsize

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #define BATCH_LENGTH 64
-/* Room for enough frames to hash together. */
-#define BATCH_SIZE ((gsize) 1024 * 1024)
+#define BATCH_SIZE ((gsize) 256 * 1024)
+/* Room for enough of them to hash together. */
+#define FRAME_BATCH_SIZE (4 * BATCH_SIZE)
 #define MAX_CLAIMED_BLOCKS 16384
 
 /* From when it is closed until its first turn, it is the crew's alone. */
@@ -236,7 +237,8 @@ flowsig_queue_add (FlowsigQueue *queue, const FlowsigWaiting *waiting)
 
   added->size += sizeof *added + sizeof (FlowsigPacket);
   batch->size += added->size;
-  if (batch->length == BATCH_LENGTH || batch->size >= BATCH_SIZE)
+  if (batch->length == BATCH_LENGTH ||
+      batch->size >= (added->frame ? FRAME_BATCH_SIZE : BATCH_SIZE))
     close_batch (queue, batch);
   queue->size += added->size;
 }

@@ -204,6 +204,13 @@ GST_START_TEST (a_copy_keeps_the_fields_that_an_application_added)
   g_autoptr (GstBuffer) copy = gst_buffer_copy (output);
   assert_equals_int (gst_structure_n_fields (meta_of (copy)), 5);
   fail_unless (gst_structure_is_equal (meta_of (copy), meta_of (output)));
+
+  /* Even under a name of ours, with another type. */
+  gst_structure_set ((GstStructure *) meta_of (output), "level", G_TYPE_DOUBLE,
+      0.5, "intact", G_TYPE_STRING, "yes", NULL);
+  g_autoptr (GstBuffer) frame = gst_buffer_copy (output);
+  gst_buffer_copy_into (frame, output, GST_BUFFER_COPY_META, 0, -1);
+  fail_unless (gst_structure_is_equal (meta_of (frame), meta_of (output)));
 }
 GST_END_TEST
 

@@ -365,8 +365,42 @@ test_wide_limit (gconstpointer vectors)
   g_assert_true (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 64872, 0));
   g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 64858, 1));
   g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 65464, 1));
-  /* It gets those after the first six. */
+}
+
+static const FlowsigShaWideEngine *counted;
+static guint n_taken;
+
+static gboolean
+finish_and_count (
+    const FlowsigShaRest *rests, guint count, FlowsigDigest *digests)
+{
+  FlowsigShaMidstate first = *rests->midstate;
+  FlowsigShaRest passed[FLOWSIG_SHA_BATCH];
+
+  memcpy (passed, rests, count * sizeof *rests);
+  first.wide = counted;
+  passed->midstate = &first;
+
+  gboolean takes = counted->finish (passed, count, digests);
+  n_taken += takes ? count : 0;
+  return takes;
+}
+
+/* So that a key frame does not keep the frames after it from the lanes. */
+static void
+test_wide_takes_the_rest (gconstpointer vectors)
+{
+  static guint8 data[70000];
+  const FlowsigShaWideEngine counting = { finish_and_count };
+  FlowsigShaMidstate wide = midstate;
+
+  if (!(counted = find_wide_or_skip (vectors)))
+    return;
+  wide.engine = &flowsig_sha_portable_engine;
+  wide.wide = &counting;
+  n_taken = 0;
   g_assert_false (check_batch (&wide, data, FLOWSIG_SHA_BATCH, 69000, -800));
+  g_assert_cmpuint (n_taken, ==, FLOWSIG_SHA_BATCH - 6);
 }
 
 static void
@@ -434,10 +468,13 @@ add_wide_tests (const gchar *name, FlowsigX86Feature vectors)
 {
   g_autofree gchar *sizes = g_strdup_printf ("/hashing/%s/sizes", name);
   g_autofree gchar *limit = g_strdup_printf ("/hashing/%s/limit", name);
+  g_autofree gchar *rest = g_strdup_printf ("/hashing/%s/rest", name);
   g_autofree gchar *threads = g_strdup_printf ("/hashing/%s/threads", name);
 
   g_test_add_data_func (sizes, GINT_TO_POINTER (vectors), test_wide_sizes);
   g_test_add_data_func (limit, GINT_TO_POINTER (vectors), test_wide_limit);
+  g_test_add_data_func (
+      rest, GINT_TO_POINTER (vectors), test_wide_takes_the_rest);
   g_test_add_data_func (threads, GINT_TO_POINTER (vectors), test_wide_threads);
 }
 

@@ -81,7 +81,7 @@ endforeach
 sees_threads = get_option('b_sanitize') == 'thread'
 test('queue',
   executable('queue', 'queue.c', sees_threads ? '../elements/tsan.c' : [],
-    link_args: '-Wl,--wrap=flowsig_key_verify_levels',
+    link_args: '-Wl,--wrap=flowsig_key_verify_levels,--wrap=g_thread_try_new',
     dependencies: [test_pki_dep, craft_dep, cc.find_library('dl', required: false)],
     export_dynamic: sees_threads,
     override_options: unoptimized),

@@ -25,6 +25,19 @@ __wrap_flowsig_key_verify_levels (const FlowsigKey *used, FlowsigSlice message,
   return __real_flowsig_key_verify_levels (used, message, signature, from, to);
 }
 
+static guint n_crew_threads;
+
+__typeof__ (g_thread_try_new) __real_g_thread_try_new, __wrap_g_thread_try_new;
+
+GThread *
+__wrap_g_thread_try_new (
+    const gchar *name, GThreadFunc run, gpointer data, GError **error)
+{
+  if (g_str_equal (name, "flowsig-verify"))
+    n_crew_threads++;
+  return __real_g_thread_try_new (name, run, data, error);
+}
+
 static FlowsigVerifier *
 verifier_new (FlowsigKeyring *keyring, gboolean is_recording)
 {
@@ -184,6 +197,21 @@ test_one_check_a_block (void)
   g_atomic_int_set (&n_checks, 0);
   g_free (judge (verifier_new (keyring, TRUE), mixed, 300));
   g_assert_cmpint (g_atomic_int_get (&n_checks), ==, 40);
+}
+
+/* A megabyte of them is enough to share out. */
+static void
+test_large_packets_start_threads (void)
+{
+  g_autoptr (FlowsigKeyring) keyring = test_keyring_new (key);
+  g_autoptr (FlowsigSigner) signer = test_signer_new (key, NULL);
+  g_autoptr (GPtrArray) plain =
+      test_rtp_stream_new ((TestRtp){ .payload_size = 60000 }, 17);
+  g_autoptr (GPtrArray) packets = test_sign (signer, plain, TEST_NOW);
+
+  n_crew_threads = 0;
+  g_free (judge (verifier_new (keyring, TRUE), packets, 17));
+  g_assert_cmpuint (n_crew_threads, ==, MIN (g_get_num_processors () - 1, 3));
 }
 
 /* Or a flood would get round the gates. */
@@ -468,6 +496,8 @@ main (int argc, char **argv)
       GINT_TO_POINTER (TRUE), test_trust_is_as_of_the_turn);
   g_test_add_func (
       "/queue/recording/one-check-a-block", test_one_check_a_block);
+  g_test_add_func ("/queue/recording/large-packets-start-threads",
+      test_large_packets_start_threads);
   g_test_add_func ("/queue/recording/push-goes-ahead", test_push_goes_ahead);
   g_test_add_func ("/queue/recording/freed-while-busy", test_freed_while_busy);
   g_test_add_func ("/queue/frames/same-verdicts", test_frames);

@@ -6,7 +6,7 @@
 /* Tracks that come and go from file to file add up. */
 #define MAX_LANES 256
 /* Enough to keep the verifier's threads busy. */
-#define MAX_LAG_SIZE ((gsize) 4 * 1024 * 1024)
+#define MAX_LAG_SIZE ((gsize) 8 * 1024 * 1024)
 
 typedef struct
 {
