@@ -13,12 +13,12 @@ typedef enum
 {
   NONE,
   FLOWSIG,
-  USUAL,
+  PLAIN,
   EMPTY,
   N_KINDS
 } Kind;
 
-static const GstMetaInfo *usual_info;
+static const GstMetaInfo *plain_info;
 
 static FlowsigPacket *
 make_authentic (void)
@@ -43,8 +43,8 @@ attach (Kind kind, GstBuffer *buffer, FlowsigPacket *packet)
   if (kind == FLOWSIG)
     gst_flowsig_meta_attach (buffer, packet);
   else if (kind != NONE)
-    meta = gst_buffer_add_meta (buffer, usual_info, NULL);
-  if (kind == USUAL)
+    meta = gst_buffer_add_meta (buffer, plain_info, NULL);
+  if (kind == PLAIN)
     gst_structure_set (gst_custom_meta_get_structure ((GstCustomMeta *) meta),
         "verdict", G_TYPE_STRING, "authentic", "fingerprint", G_TYPE_STRING,
         flowsig_key_get_fingerprint (flowsig_packet_get_signer (packet)),
@@ -85,7 +85,7 @@ compare (const gchar *work, FlowsigPacket *packet, gboolean gathers)
     net[kind] = costs[kind][N_ROUNDS / 2] - costs[NONE][N_ROUNDS / 2];
   }
   g_print ("%-28s %11.0f %6.0f %6.2f %6.0f %6.2f\n", work, net[FLOWSIG],
-      net[USUAL], net[FLOWSIG] / net[USUAL], net[EMPTY],
+      net[PLAIN], net[FLOWSIG] / net[PLAIN], net[EMPTY],
       net[FLOWSIG] / net[EMPTY]);
 }
 
@@ -96,13 +96,13 @@ main (int argc, char **argv)
 
   gst_init (&argc, &argv);
   gst_flowsig_meta_register ();
-  usual_info =
-      gst_meta_register_custom ("UsualMeta", no_tags, NULL, NULL, NULL);
+  plain_info =
+      gst_meta_register_custom ("PlainMeta", no_tags, NULL, NULL, NULL);
 
   g_autoptr (FlowsigPacket) packet = make_authentic ();
   g_print ("CPU for a packet, in nanoseconds. Processor: %s\n\n"
            "%-28s %11s %6s %6s %6s %6s\n",
-      processor_name (), "work", "FlowsigMeta", "usual", "ratio", "empty",
+      processor_name (), "work", "FlowsigMeta", "plain", "ratio", "empty",
       "ratio");
   compare ("attach and free", packet, FALSE);
   compare ("also copy to a frame of 7", packet, TRUE);
