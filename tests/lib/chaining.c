@@ -137,6 +137,24 @@ test_changed_bits (void)
       check_changed_bits (&shapes[i]);
 }
 
+/* This block of one was a tree's, mode 0x12, and its bytes also parse as the
+ * link of mode 0x13. */
+static void
+test_changed_mode (void)
+{
+  g_autoptr (FlowsigVerifier) verifier = test_verifier_new (key, NULL);
+  g_autofree gchar *hex = g_strdup_printf (
+      "80600000 00000000 00000000 00070e15 1340 %.8s "
+      "c467cc2f00000000500000018bcfe56800bf37963874cf50490169d69ce8ffd6d3e8bc"
+      "a2247a3bbb905e8554002a04e8a74376200b3d1a8c8b0e45402de4733cedaee423ca8f"
+      "0312acbc4bb0ce46159c67985520e42f01915480f09118905fa8f8cda30069f105519c",
+      flowsig_key_get_fingerprint (key));
+  g_autoptr (GBytes) altered = test_bytes_from_hex (hex);
+
+  test_assert_verdict (
+      test_judge (verifier, altered, TEST_NOW, NULL), UNPROVED);
+}
+
 /* Settings may change while a block is open. */
 static void
 test_change_in_open_block (Flow *flow)
@@ -165,6 +183,7 @@ main (int argc, char **argv)
   g_test_add_func ("/chaining/subsets", test_subsets);
   g_test_add_func ("/chaining/every-degree", test_every_degree);
   g_test_add_func ("/chaining/changed-bits", test_changed_bits);
+  g_test_add_func ("/chaining/changed-mode", test_changed_mode);
   craft_add_test ("/chaining/change-in-open-block", test_change_in_open_block);
   return g_test_run ();
 }

@@ -161,7 +161,7 @@ craft_judge (FlowsigVerifier *verifier, const Sample *sample)
   else
     flowsig_verifier_push (verifier, sample->packet, TEST_NOW);
 
-  g_autoptr (FlowsigPacket) judged = flowsig_verifier_pop (verifier);
+  g_autoptr (FlowsigPacket) judged = test_pop_judged (verifier);
   FlowsigVerdict verdict = flowsig_packet_get_verdict (judged);
   gboolean authentic = verdict == FLOWSIG_VERDICT_AUTHENTIC;
   g_assert_cmpint (flowsig_packet_get_signer (judged) != NULL, ==, authentic);

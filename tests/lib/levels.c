@@ -210,7 +210,7 @@ test_changed_bytes (void)
 
     assert_one (verifier, packet_at (block, 0), PROVISIONAL);
     flowsig_verifier_push (verifier, altered, TEST_NOW);
-    g_autoptr (FlowsigPacket) packet = flowsig_verifier_pop (verifier);
+    g_autoptr (FlowsigPacket) packet = test_pop_judged (verifier);
     passed += flowsig_packet_get_signer (packet) != NULL;
     g_assert_cmpint (
         flowsig_packet_raise_level (packet, 0), <, FLOWSIG_VERDICT_PROVISIONAL);

@@ -154,14 +154,28 @@ test_sign (FlowsigSigner *signer, GPtrArray *packets, gint64 now)
   return output;
 }
 
+FlowsigPacket *
+test_pop_judged (FlowsigVerifier *verifier)
+{
+  FlowsigPacket *judged = flowsig_verifier_pop (verifier);
+
+  if (judged)
+    return judged;
+  flowsig_verifier_flush (verifier);
+  judged = flowsig_verifier_pop (verifier);
+  g_assert_nonnull (judged);
+  g_assert_true (flowsig_packet_is_linked (judged));
+  test_assert_verdict (flowsig_packet_get_verdict (judged), UNPROVED);
+  return judged;
+}
+
 FlowsigVerdict
 test_judge (
     FlowsigVerifier *verifier, GBytes *packet, gint64 now, GBytes **original)
 {
   flowsig_verifier_push (verifier, packet, now);
 
-  g_autoptr (FlowsigPacket) judged = flowsig_verifier_pop (verifier);
-  g_assert_nonnull (judged);
+  g_autoptr (FlowsigPacket) judged = test_pop_judged (verifier);
   if (original)
     *original = flowsig_packet_dup_data (judged);
   return flowsig_packet_get_verdict (judged);

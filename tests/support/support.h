@@ -66,6 +66,11 @@ FlowsigVerifier *test_verifier_new (FlowsigKey *key, const gchar *context);
 /* Pushes every packet, flushes, and returns the signed packets. */
 GPtrArray *test_sign (FlowsigSigner *signer, GPtrArray *packets, gint64 now);
 
+/* The packet that was just pushed. One changed bit can turn a tree's proof into
+ * a linked one, if its random bytes happen to parse. That waits, and must end
+ * unproved. */
+FlowsigPacket *test_pop_judged (FlowsigVerifier *verifier);
+
 /* `original`, unless NULL, gets the bytes that the verifier gives back. */
 FlowsigVerdict test_judge (
     FlowsigVerifier *verifier, GBytes *packet, gint64 now, GBytes **original);
